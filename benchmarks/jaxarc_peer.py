@@ -1,0 +1,43 @@
+"""Builds JaxARC 1.0.3 on our tasks, without its downloader. Needs the `peers` environment."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import jax.numpy as jnp
+import numpy as np
+from jaxarc import configs
+from jaxarc.envs.environment import Environment
+from jaxarc.types import JaxArcTask
+from jaxarc.utils.buffer import stack_task_list
+
+from arcbase.envs.arc.config import RewardConfig
+from arcbase.envs.arc.task_files import Task
+
+
+def make_jaxarc(tasks: Sequence[Task], canvas: int, max_episode_steps: int = 150) -> Any:
+    """With our default reward, and starting from demonstration inputs only."""
+    slots = max(len(task.demonstrations) for task in tasks)
+
+    def padded(grids: Sequence[Any], count: int) -> tuple[Any, Any]:
+        cells = np.full((count, canvas, canvas), -1, np.int32)
+        for slot, grid in zip(cells, grids, strict=False):
+            slot[: grid.shape[0], : grid.shape[1]] = grid
+        return jnp.asarray(cells), jnp.asarray(cells >= 0)
+
+    def convert(index: int, task: Task) -> JaxArcTask:
+        inputs, outputs = zip(*task.demonstrations, strict=True)
+        tests = (*padded(inputs, 1), *padded(outputs, 1))  # It needs one, and never plays it.
+        demonstrations = (*padded(inputs, slots), *padded(outputs, slots), len(inputs))
+        return JaxArcTask(*demonstrations, *tests, 1, jnp.int32(index))
+
+    config = configs.JaxArcConfig(
+        environment=configs.EnvironmentConfig(max_episode_steps=max_episode_steps),
+        dataset=configs.DatasetConfig(
+            max_grid_height=canvas, max_grid_width=canvas, max_train_pairs=slots, max_test_pairs=1
+        ),
+        reward=configs.RewardConfig(**RewardConfig().model_dump(exclude={"function"})),
+        grid_initialization=configs.GridInitializationConfig(
+            demo_weight=1.0, permutation_weight=0.0, empty_weight=0.0, random_weight=0.0
+        ),
+    )
+    return Environment(config, stack_task_list([convert(*item) for item in enumerate(tasks)]))

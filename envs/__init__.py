@@ -1,0 +1,21 @@
+"""Environments as pure JAX functions. docs/api.md shows how to use them."""
+
+from arcbase.envs.arc.build import make
+from arcbase.envs.arc.operations import Op
+from arcbase.envs.arc.scenarios import available_task_ids
+from arcbase.envs.errors import InputError
+from arcbase.envs.interface import TimeStep
+from arcbase.envs.registry import make_env
+from arcbase.envs.wrappers import AutoReset, EpisodeMetrics, FlatActions
+
+__all__ = [
+    "AutoReset",
+    "EpisodeMetrics",
+    "FlatActions",
+    "InputError",
+    "Op",
+    "TimeStep",
+    "available_task_ids",
+    "make",
+    "make_env",
+]

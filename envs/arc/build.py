@@ -1,0 +1,114 @@
+"""Builds ARC environments and their parameters from settings."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import jax
+import numpy as np
+
+from arcbase.envs.arc.boards import layout_for
+from arcbase.envs.arc.config import ArcConfig, Augmentation, RewardConfig, Scenario
+from arcbase.envs.arc.environment import ArcEnv, ArcParams
+from arcbase.envs.arc.pair_table import build_table
+from arcbase.envs.arc.rewards import RewardWeights, similarity_reward
+from arcbase.envs.arc.scenarios import find_task, load_scenario
+from arcbase.envs.arc.task_files import Task
+from arcbase.envs.errors import InputError
+
+type Built = tuple[ArcEnv, ArcParams]
+
+
+def make(
+    scenario: str,
+    *,
+    path: str | Path | None = None,
+    tasks: Sequence[str] | None = None,
+    mode: str = "mask",
+    operations: Sequence[int | str] = ("all",),
+    channels: Sequence[str] = (),
+    reward: Mapping[str, Any] | None = None,
+    **settings: Any,
+) -> Built:
+    """The bare environment of a scenario, and its parameters.
+
+    `channels` names the observation switches to turn on, `reward` takes the keys of the `reward`
+    config, and `settings` the other keys of `env`, such as `canvas` and `max_episode_steps`.
+    """
+    values = {
+        "scenario": {"name": scenario, "path": path and str(path), "tasks": tasks},
+        "action": {"mode": mode, "operations": operations},
+        "observation_wrappers": dict.fromkeys(channels, True),
+    }
+    config = ArcConfig.check(values | settings, "env")
+    rewards = RewardConfig.check(reward or {}, "reward")
+    return build(config, rewards, load_scenario(config.scenario))
+
+
+def from_config(config: Mapping[str, Any]) -> tuple[Built, Built]:
+    """The training and evaluation environments of a run's config, on one canvas."""
+    settings = ArcConfig.check(config["env"], "env")
+    rewards = RewardConfig.check(config.get("reward", {}), "reward")
+    tasks = evaluated = load_scenario(settings.scenario)
+    other = config.get("evaluation", {}).get("scenario")
+    if isinstance(other, Mapping):
+        evaluated = load_scenario(Scenario.check(other, "evaluation.scenario"))
+    elif other is not None:
+        evaluated = load_scenario(Scenario.check({"name": other}, "evaluation.scenario"))
+    canvas = _canvas(settings.canvas, [*tasks, *evaluated])
+    settings = settings.model_copy(update={"canvas": canvas})
+    plain = {"start_grid": "input", "augmentation": Augmentation(), "task_weights": None}
+    evaluation = build(settings.model_copy(update=plain), rewards, evaluated)
+    return build(settings, rewards, tasks), evaluation
+
+
+def build(config: ArcConfig, rewards: RewardConfig, tasks: Sequence[Task]) -> Built:
+    layout = layout_for(_canvas(config.canvas, tasks))
+    env = ArcEnv(
+        layout=layout,
+        actions=config.action,
+        channels=config.observation_wrappers,
+        max_episode_steps=config.max_episode_steps,
+        start_grid=config.start_grid,
+        augmentation=config.augmentation,
+        reward_function=rewards.function or similarity_reward,
+        tasks=tuple(tasks),
+    )
+    weights = [np.float32(getattr(rewards, name)) for name in RewardWeights._fields]
+    pairs = build_table(layout, tasks, _task_weights(config, tasks))
+    params = ArcParams(pairs, RewardWeights(*jax.device_put(weights)))
+    if rewards.function is not None:
+        _check_reward_function(env, params)
+    return env, params
+
+
+def _canvas(asked: int | None, tasks: Sequence[Task]) -> int:
+    side, name = max((max(g.shape), task.name) for task in tasks for g in task.visible_grids())
+    if asked is not None and asked < side:
+        raise InputError(f"A canvas of {asked} is too small: the task {name} needs {side}.")
+    return asked or side
+
+
+def _task_weights(config: ArcConfig, tasks: Sequence[Task]) -> np.ndarray | None:
+    if not config.task_weights:
+        return None
+    weights = np.ones(len(tasks))
+    for name, weight in config.task_weights.items():
+        weights[find_task(tasks, name, config.scenario.name)] = weight
+    if not weights.any():
+        raise InputError("env.task_weights gives every task the weight 0.")
+    return weights
+
+
+def _check_reward_function(env: ArcEnv, params: ArcParams) -> None:
+    def first_reward() -> jax.Array:
+        key = jax.random.key(0)
+        action = env.action_space(params).sample(key)
+        return env.step(env.reset(key, params)[0], action, params)[1].reward
+
+    try:
+        shape = jax.eval_shape(first_reward).shape
+    except TypeError as error:
+        raise InputError(f"reward.function(outcome, weights) cannot be traced: {error}") from error
+    if shape != ():
+        raise InputError(f"reward.function must return one number, not an array of shape {shape}.")

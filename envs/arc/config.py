@@ -1,0 +1,73 @@
+"""The `env` and `reward` settings. configs/env/arc.yaml and docs/config.md explain each key."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import Field, ImportString, NonNegativeFloat, field_validator
+
+from arcbase.envs.arc.operations import OPERATION_NAMES
+from arcbase.envs.arc.task_files import MAX_SIDE
+from arcbase.envs.errors import near_matches
+from arcbase.envs.settings import Settings
+
+# YAML and the command line read ids such as 00576224 and 25094e63 as numbers.
+type TaskName = str | int | float
+
+
+class Scenario(Settings):
+    name: str
+    path: Annotated[str | None, Field(coerce_numbers_to_str=True)] = None
+    tasks: Annotated[tuple[TaskName, ...], Field(min_length=1)] | None = None
+
+
+class Actions(Settings):
+    mode: Literal["point", "bbox", "mask"]
+    operations: tuple[int, ...] = tuple(range(len(OPERATION_NAMES)))
+    use_mask: bool = True
+
+    @field_validator("operations", mode="before")
+    @classmethod
+    def _to_ids(cls, given: Any) -> tuple[int, ...]:
+        """Accepts ids, names, and `fill` or `flood` for all ten colours."""
+        known: dict[str, Any] = {name: [i] for i, name in enumerate(OPERATION_NAMES)}
+        known |= {"fill": range(10), "flood": range(10, 20), "all": range(len(OPERATION_NAMES))}
+        numbers = {str(i): [i] for i in known["all"]}
+        ids: set[int] = set()
+        for entry in [given] if isinstance(given, str | int | float | None) else given:
+            if (word := str(entry)) not in known | numbers:
+                raise ValueError(f"'{word}' is no operation name or id.{near_matches(word, known)}")
+            ids.update((known | numbers)[word])
+        if not ids:
+            raise ValueError("allow at least one operation")
+        return tuple(sorted(ids))
+
+
+class Channels(Settings):
+    answer_grid: bool = False
+    input_grid: bool = False
+    contextual: bool = False
+    clipboard: bool = False
+
+
+class Augmentation(Settings):
+    symmetries: bool = False
+    colours: bool = False
+
+
+class ArcConfig(Settings):
+    name: Literal["arc"] = "arc"
+    scenario: Scenario
+    action: Actions
+    observation_wrappers: Channels = Channels()
+    canvas: Annotated[int, Field(ge=1, le=MAX_SIDE)] | None = None
+    max_episode_steps: Annotated[int, Field(ge=1, le=10_000)] = 150
+    start_grid: Literal["input", "empty", "random"] = "input"
+    augmentation: Augmentation = Augmentation()
+    task_weights: dict[TaskName, NonNegativeFloat] | None = None
+
+
+class RewardConfig(Settings):
+    similarity_weight: float = 1.0
+    step_penalty: float = -0.005
+    success_bonus: float = 10.0
+    unsolved_submission_penalty: float = -1.0
+    function: ImportString | None = None

@@ -1,0 +1,209 @@
+"""The ARC environment: one episode edits one pair's grid until it submits or runs out of steps."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+from flax import struct
+from jax import Array
+
+from arcbase.envs.arc import grids, operations
+from arcbase.envs.arc.action_masks import action_mask
+from arcbase.envs.arc.boards import Box, Layout
+from arcbase.envs.arc.config import Actions, Augmentation, Channels
+from arcbase.envs.arc.grids import NUM_COLOURS, Grid, Planes
+from arcbase.envs.arc.operations import OPERATION_NAMES, REARRANGEMENTS, Op, Selection
+from arcbase.envs.arc.pair_table import CONTEXT_PAIRS, PairTable
+from arcbase.envs.arc.rewards import Outcome, RewardWeights
+from arcbase.envs.arc.task_files import Task, task_hash
+from arcbase.envs.arc.views import View, draw_view, seen_through
+from arcbase.envs.errors import InputError
+from arcbase.envs.interface import Environment, TimeStep
+from arcbase.envs.spaces import Action, ArraySpace, BoxSpace, GridSpace, MaskSpace, PointSpace
+
+_SPACES: dict[str, Any] = {"point": PointSpace, "bbox": BoxSpace, "mask": MaskSpace}
+
+
+class ArcParams(struct.PyTreeNode):
+    pairs: PairTable
+    reward: RewardWeights
+
+
+class ArcState(struct.PyTreeNode):
+    """Packed, and private. `export_state` gives the same fields with plain grids."""
+
+    grid: Grid
+    input: Grid
+    target: Grid
+    clipboard: Planes
+    pair: Array  # i32, a row of the pair table
+    view: View
+    steps: Array  # i32
+    similarity: Array  # f32
+    best_similarity: Array  # f32, over the grids after each step
+    steps_to_solve: Array  # i32, 0 until the grid has been right
+
+
+@dataclass(frozen=True)
+class ArcEnv(Environment):
+    layout: Layout
+    actions: Actions
+    channels: Channels
+    max_episode_steps: int
+    start_grid: str
+    augmentation: Augmentation
+    reward_function: Callable[[Outcome, RewardWeights], Array]
+    # For names only. Left out of the hash, so that other tasks reuse the compiled program.
+    tasks: tuple[Task, ...] = field(compare=False, repr=False)
+
+    def reset(
+        self, key: Array, params: ArcParams, case: Array | None = None
+    ) -> tuple[ArcState, TimeStep]:
+        pair = params.pairs.draw(key) if case is None else jnp.asarray(case, jnp.int32)
+        view_key, start_key = jax.random.split(jax.random.fold_in(key, 2))
+        view = draw_view(view_key, self.augmentation)
+        input_grid, target = self._pair(params, pair, view)
+        grid = self._start(start_key, input_grid)
+        similarity, _ = grids.similarity(self.layout, grid, target)
+        clipboard = jax.tree.map(jnp.zeros_like, grid.planes)
+        zero = jnp.int32(0)
+        state = ArcState(
+            grid, input_grid, target, clipboard, pair, view, zero, similarity, jnp.float32(0), zero
+        )
+        return state, self._timestep(state, params, jnp.float32(0), jnp.bool_(False))
+
+    def step(self, state: ArcState, action: Action, params: ArcParams) -> tuple[ArcState, TimeStep]:
+        layout, operation = self.layout, jnp.asarray(action["operation"], jnp.int32)
+        possible = set(self.actions.operations)
+        if self.actions.mode == "point":
+            possible -= set(REARRANGEMENTS)  # One cell stays as it is, so spare the work.
+        selection = self._selection(state.grid, action)
+        grid, clipboard = operations.apply(
+            layout, possible, operation, selection, state.grid, state.clipboard, state.input
+        )
+        similarity, correct = grids.similarity(layout, grid, state.target)
+        submitted = (operation == int(Op.SUBMIT)) & (Op.SUBMIT in possible)
+        before, after, target = (grids.unpack(layout, g) for g in (state.grid, grid, state.target))
+        outcome = Outcome(
+            operation, before, after, target, state.similarity, similarity, submitted, correct
+        )
+        reward = jnp.asarray(self.reward_function(outcome, params.reward), jnp.float32)
+
+        steps = state.steps + 1
+        first_solved = correct & (state.steps_to_solve == 0)
+        state = state.replace(
+            grid=grid,
+            clipboard=clipboard,
+            steps=steps,
+            similarity=similarity,
+            best_similarity=jnp.maximum(state.best_similarity, similarity),
+            steps_to_solve=jnp.where(first_solved, steps, state.steps_to_solve),
+        )
+        return state, self._timestep(state, params, reward, submitted)
+
+    def observe(self, state: ArcState, params: ArcParams) -> tuple[Array, Array]:
+        layout = self.layout
+        shown = [state.grid]
+        shown += [state.target] if self.channels.answer_grid else []
+        shown += [state.input] if self.channels.input_grid else []
+        planes = [grids.unpack(layout, grid)[..., None] for grid in shown]
+        if self.channels.contextual:
+            pairs = params.pairs.context[state.pair]
+            sides = jax.vmap(lambda pair: self._pair(params, pair, state.view))(pairs)
+            slots = jax.tree.map(lambda *two: jnp.stack(two, 1).reshape(-1, *two[0].shape[1:]), *sides)
+            planes.append(jax.vmap(lambda grid: grids.unpack(layout, grid), out_axes=-1)(slots))
+        if self.channels.clipboard:
+            planes.append(grids.colours(layout, state.clipboard)[..., None])
+        return jnp.concatenate(planes, -1), self._action_mask(state, params)
+
+    def observation_space(self, params: ArcParams) -> ArraySpace:
+        on = self.channels
+        count = 1 + on.answer_grid + on.input_grid + 2 * CONTEXT_PAIRS * on.contextual + on.clipboard
+        return ArraySpace((self.layout.n, self.layout.n, count), jnp.int8, -1, NUM_COLOURS - 1)
+
+    def action_space(self, params: ArcParams) -> GridSpace:
+        allowed = self.actions.operations
+        names = tuple(OPERATION_NAMES[operation] for operation in allowed)
+        return _SPACES[self.actions.mode](self.layout.n, allowed, names)
+
+    def case_names(self) -> tuple[str, ...]:
+        return tuple(task.name for task in self.tasks for _ in task.demonstrations)
+
+    def summarise(self, means: Mapping[str, float]) -> dict[str, float | None]:
+        solved = means["solved"]
+        return {
+            "accuracy": means["correct"],
+            "success_rate": solved,
+            "avg_steps_to_solve": means["steps_to_solve"] / solved if solved else None,
+            "best_similarity_mean": means["best_similarity"],
+            "final_similarity_mean": means["final_similarity"],
+        }
+
+    def describe(self) -> dict[str, Any]:
+        return {
+            "answer_shown": self.channels.answer_grid,
+            "task_hash": task_hash(self.tasks),
+            "num_tasks": len(self.tasks),
+            "canvas": self.layout.n,
+        }
+
+    def export_state(self, state: ArcState) -> dict[str, Any]:
+        plain = {name: grids.unpack(self.layout, getattr(state, name)) for name in _GRIDS}
+        return vars(state) | plain | {"clipboard": grids.colours(self.layout, state.clipboard)}
+
+    def import_state(self, exported: dict[str, Any]) -> ArcState:
+        packed: dict[str, Any] = {name: grids.pack(self.layout, exported[name]) for name in _GRIDS}
+        packed["clipboard"] = grids.pack(self.layout, exported["clipboard"]).planes
+        return ArcState(**(exported | packed))
+
+    def _pair(self, params: ArcParams, pair: Array, view: View) -> tuple[Grid, ...]:
+        return tuple(seen_through(self.layout, view, grid) for grid in params.pairs.grids_of(pair))
+
+    def _start(self, key: Array, input_grid: Grid) -> Grid:
+        if self.start_grid == "input":
+            return input_grid
+        num_colours = NUM_COLOURS if self.start_grid == "random" else 1
+        cells = jax.random.randint(key, (self.layout.n, self.layout.n), 0, num_colours)
+        live = grids.live_area(self.layout, input_grid)
+        planes = tuple(plane & live for plane in grids.pack(self.layout, cells).planes)
+        return input_grid.replace(planes=planes)
+
+    def _selection(self, grid: Grid, action: Action) -> Selection:
+        if self.actions.mode == "mask":
+            cells, n = jnp.asarray(action["selection"], bool), self.layout.n
+            if cells.shape != (n, n):
+                raise InputError(f"The selection has shape {cells.shape}; the canvas is {n} × {n}.")
+            return operations.select_cells(self.layout, grid, self.layout.pack(cells))
+        names = PointSpace.coordinates * 2 if self.actions.mode == "point" else BoxSpace.coordinates
+        row1, column1, row2, column2 = (jnp.asarray(action[name], jnp.int32) for name in names)
+        top, left = jnp.minimum(row1, row2), jnp.minimum(column1, column2)
+        bottom, right = jnp.maximum(row1, row2) + 1, jnp.maximum(column1, column2) + 1
+        return operations.select_box(self.layout, grid, Box(top, left, bottom, right))
+
+    def _action_mask(self, state: ArcState, params: ArcParams) -> Array:
+        space = self.action_space(params)
+        if not self.actions.use_mask:
+            return space.open_mask()
+        has_clipboard = jnp.any(grids.union(state.clipboard) != 0)
+        edited = ~grids.similarity(self.layout, state.grid, state.input)[1]
+        return action_mask(space, grids.unpack(self.layout, state.grid), has_clipboard, edited)
+
+    def _timestep(
+        self, state: ArcState, params: ArcParams, reward: Array, submitted: Array
+    ) -> TimeStep:
+        observation, mask = self.observe(state, params)
+        metrics = {
+            "best_similarity": state.best_similarity,
+            "final_similarity": state.similarity,
+            "solved": state.steps_to_solve > 0,
+            "steps_to_solve": state.steps_to_solve,
+            "correct": state.similarity == 1,
+        }
+        truncated = ~submitted & (state.steps >= self.max_episode_steps)
+        discount = 1 - submitted.astype(jnp.float32)
+        return TimeStep(observation, reward, discount, truncated, mask, {"episode_metrics": metrics})
+
+
+_GRIDS = ("grid", "input", "target")

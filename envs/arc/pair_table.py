@@ -1,0 +1,74 @@
+"""A scenario's demonstration pairs as device arrays. Test pairs never enter the table."""
+
+from collections.abc import Sequence
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from flax import struct
+from jax import Array
+
+from arcbase.envs.arc import grids
+from arcbase.envs.arc.boards import Layout
+from arcbase.envs.arc.grids import Grid
+from arcbase.envs.arc.task_files import Task
+
+CONTEXT_PAIRS = 5
+
+
+class PairTable(struct.PyTreeNode):
+    """P pairs and K tasks, padded so that scenarios of a similar size share a compiled program."""
+
+    inputs: Grid  # [P]; the last is always an empty grid, which fills unused context slots
+    outputs: Grid  # [P]
+    context: Array  # i32[P, 5], other pairs of the same task
+    first_pair: Array  # i32[K]
+    num_pairs: Array  # i32[K]
+    num_tasks: Array  # i32
+    thresholds: Array | None  # f32[K], cumulative task probabilities; None if they are equal
+
+    def draw(self, key: Array) -> Array:
+        """A task by its weight, then one of its pairs."""
+        bits = jax.random.bits(key)
+        if self.thresholds is None:
+            rest, task = jnp.divmod(bits, self.num_tasks.astype(jnp.uint32))
+        else:
+            chance = jax.random.uniform(jax.random.fold_in(key, 1))
+            rest, task = bits, jnp.searchsorted(self.thresholds, chance, side="right")
+        pair = rest % self.num_pairs[task].astype(jnp.uint32)
+        return self.first_pair[task] + pair.astype(jnp.int32)
+
+    def grids_of(self, pair: Array) -> tuple[Grid, Grid]:
+        return jax.tree.map(lambda column: column[pair], (self.inputs, self.outputs))
+
+
+def build_table(layout: Layout, tasks: Sequence[Task], weights: np.ndarray | None) -> PairTable:
+    counts = np.array([len(task.demonstrations) for task in tasks], np.int32)
+    firsts = (np.cumsum(counts) - counts).astype(np.int32)
+    rows, task_rows = _padded(int(counts.sum()) + 1), _padded(len(tasks))
+
+    cells = np.full((2, rows, layout.n, layout.n), -1, np.int8)
+    context = np.full((rows, CONTEXT_PAIRS), rows - 1, np.int32)
+    for task, first in zip(tasks, firsts, strict=True):
+        for index, pair in enumerate(task.demonstrations):
+            for side, grid in enumerate(pair):
+                assert grid is not None
+                cells[side, first + index, : grid.shape[0], : grid.shape[1]] = grid
+            leading = range(min(len(task.demonstrations), CONTEXT_PAIRS + 1))
+            others = [first + other for other in leading if other != index][:CONTEXT_PAIRS]
+            context[first + index, : len(others)] = others
+
+    def per_task(values: np.ndarray) -> np.ndarray:
+        return np.pad(values, (0, task_rows - len(tasks)), mode="edge")
+
+    thresholds = None
+    if weights is not None:
+        totals = np.cumsum(weights)
+        thresholds = per_task((totals / totals[-1]).astype(np.float32))
+    inputs, outputs = (grids.pack(layout, side) for side in cells)
+    columns = context, per_task(firsts), per_task(counts), np.int32(len(tasks)), thresholds
+    return PairTable(*jax.device_put((inputs, outputs, *columns)))
+
+
+def _padded(count: int) -> int:
+    return max(16, 1 << (count - 1).bit_length())

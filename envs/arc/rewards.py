@@ -1,0 +1,32 @@
+"""The reward of a step. `reward.function` can name another function of the same form."""
+
+from typing import NamedTuple
+
+import jax.numpy as jnp
+from jax import Array
+
+
+class RewardWeights(NamedTuple):
+    similarity_weight: Array
+    step_penalty: Array
+    success_bonus: Array
+    unsolved_submission_penalty: Array
+
+
+class Outcome(NamedTuple):
+    """What one step did. Grids are int8[H, W], -1 outside the live area; unused ones are free."""
+
+    operation: Array
+    previous_grid: Array
+    grid: Array
+    target: Array
+    previous_similarity: Array
+    similarity: Array
+    submitted: Array
+    correct: Array
+
+
+def similarity_reward(outcome: Outcome, weights: RewardWeights) -> Array:
+    progress = outcome.similarity - outcome.previous_similarity
+    verdict = jnp.where(outcome.correct, weights.success_bonus, weights.unsolved_submission_penalty)
+    return weights.similarity_weight * progress + weights.step_penalty + outcome.submitted * verdict

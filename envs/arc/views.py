@@ -1,0 +1,40 @@
+"""Augmentation: a symmetry and a recolouring, applied alike to every grid of a task."""
+
+import jax
+import jax.numpy as jnp
+from flax import struct
+from jax import Array
+
+from arcbase.envs.arc import grids
+from arcbase.envs.arc.boards import Box, Layout
+from arcbase.envs.arc.config import Augmentation
+from arcbase.envs.arc.grids import NUM_COLOURS, Grid
+
+
+class View(struct.PyTreeNode):
+    symmetry: Array | None  # bool[3]: transpose, mirror left-right, mirror top-bottom
+    colours: Array | None  # i32[10], the new colour of each; black stays black
+
+
+def draw_view(key: Array, augmentation: Augmentation) -> View:
+    symmetry_key, colour_key = jax.random.split(key)
+    symmetry = jax.random.bernoulli(symmetry_key, shape=(3,))
+    colours = jnp.pad(1 + jax.random.permutation(colour_key, NUM_COLOURS - 1), (1, 0))
+    return View(
+        symmetry if augmentation.symmetries else None, colours if augmentation.colours else None
+    )
+
+
+def seen_through(layout: Layout, view: View, grid: Grid) -> Grid:
+    if view.symmetry is not None:
+        whole = Box(0, 0, grid.height, grid.width)
+        planes, top, left = grids.reorient(layout, grid.planes, whole, *view.symmetry)
+        size = grids.choose(view.symmetry[0], (grid.width, grid.height), (grid.height, grid.width))
+        grid = Grid(tuple(layout.shift(plane, -top, -left) for plane in planes), *size)
+    if view.colours is not None:
+        planes = grid.planes
+        for colour in range(1, NUM_COLOURS):
+            cells = ~grids.differences(grid.planes, grids.solid(colour))
+            planes = grids.overlay(planes, cells, grids.solid(view.colours[colour]))
+        grid = grid.replace(planes=planes)
+    return grid

@@ -1,0 +1,158 @@
+"""Wrappers that work for any environment."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+from flax import struct
+from jax import Array
+
+from arcbase.envs.errors import InputError
+from arcbase.envs.interface import Environment, TimeStep
+from arcbase.envs.spaces import ActionSpace, ArraySpace, CoordinateSpace, Discrete
+
+
+@dataclass(frozen=True)
+class Wrapper(Environment):
+    """Passes everything on to `env`; a subclass overrides what it changes."""
+
+    env: Environment
+
+    @property
+    def max_episode_steps(self) -> int:  # type: ignore[override]
+        return self.env.max_episode_steps
+
+    def reset(self, key: Array, params: Any, case: Array | None = None) -> tuple[Any, TimeStep]:
+        return self.env.reset(key, params, case)
+
+    def step(self, state: Any, action: Any, params: Any) -> tuple[Any, TimeStep]:
+        return self.env.step(state, action, params)
+
+    def observation_space(self, params: Any) -> ArraySpace:
+        return self.env.observation_space(params)
+
+    def action_space(self, params: Any) -> ActionSpace:
+        return self.env.action_space(params)
+
+    def observe(self, state: Any, params: Any) -> tuple[Array, Array]:
+        return self.env.observe(state, params)
+
+    def case_names(self) -> tuple[str, ...]:
+        return self.env.case_names()
+
+    def summarise(self, means: Mapping[str, float]) -> dict[str, float | None]:
+        return self.env.summarise(means)
+
+    def describe(self) -> dict[str, Any]:
+        return self.env.describe()
+
+    def export_state(self, state: Any) -> Any:
+        return self.env.export_state(state)
+
+    def import_state(self, exported: Any) -> Any:
+        return self.env.import_state(exported)
+
+
+class WrappedState(struct.PyTreeNode):
+    inner: Any
+    own: Any
+
+
+class StatefulWrapper(Wrapper):
+    """A wrapper whose state is a `WrappedState`."""
+
+    def observe(self, state: WrappedState, params: Any) -> tuple[Array, Array]:
+        return self.env.observe(state.inner, params)
+
+    def export_state(self, state: WrappedState) -> WrappedState:
+        return state.replace(inner=self.env.export_state(state.inner))
+
+    def import_state(self, exported: WrappedState) -> WrappedState:
+        return exported.replace(inner=self.env.import_state(exported.inner))
+
+
+class EpisodeMetrics(StatefulWrapper):
+    """Adds return, length and truncation to `extras["episode_metrics"]`: the episode's so far."""
+
+    def reset(self, key: Array, params: Any, case: Array | None = None) -> tuple[Any, TimeStep]:
+        inner, timestep = self.env.reset(key, params, case)
+        return self._count(inner, timestep, jnp.float32(0), jnp.int32(0))
+
+    def step(self, state: WrappedState, action: Any, params: Any) -> tuple[Any, TimeStep]:
+        inner, timestep = self.env.step(state.inner, action, params)
+        episode_return = state.own["episode_return"] + timestep.reward
+        return self._count(inner, timestep, episode_return, state.own["episode_length"] + 1)
+
+    def summarise(self, means: Mapping[str, float]) -> dict[str, float | None]:
+        inner = dict(means)
+        own = {name: inner.pop(name) for name in ("episode_return", "episode_length")}
+        own["truncation_rate"] = inner.pop("was_truncated")
+        return {**self.env.summarise(inner), **own}
+
+    @staticmethod
+    def _count(
+        inner: Any, timestep: TimeStep, episode_return: Array, episode_length: Array
+    ) -> tuple[WrappedState, TimeStep]:
+        own = {"episode_return": episode_return, "episode_length": episode_length}
+        metrics = timestep.extras.get("episode_metrics", {}) | own
+        extras = {"episode_metrics": metrics | {"was_truncated": timestep.truncated}}
+        return WrappedState(inner, own), timestep.replace(extras=timestep.extras | extras)
+
+
+class AutoReset(StatefulWrapper):
+    """Starts a new episode in the step that ends one.
+
+    That step keeps its reward, discount and metrics, but shows the new episode's observation and
+    action mask. What the action really led to is in `extras`: `next_obs`, `next_action_mask`.
+    """
+
+    def reset(self, key: Array, params: Any, case: Array | None = None) -> tuple[Any, TimeStep]:
+        later_key, reset_key = jax.random.split(key)
+        inner, timestep = self.env.reset(reset_key, params, case)
+        return WrappedState(inner, later_key), self._keep_next(timestep)
+
+    def step(self, state: WrappedState, action: Any, params: Any) -> tuple[Any, TimeStep]:
+        later_key, reset_key = jax.random.split(state.own)
+        stepped, timestep = self.env.step(state.inner, action, params)
+        fresh, _ = self.env.reset(reset_key, params)
+        # Choosing between two small states and then observing beats choosing between observations.
+        inner = jax.tree.map(lambda new, old: jnp.where(timestep.last(), new, old), fresh, stepped)
+        observation, action_mask = self.env.observe(inner, params)
+        timestep = self._keep_next(timestep)
+        timestep = timestep.replace(observation=observation, action_mask=action_mask)
+        return WrappedState(inner, later_key), timestep
+
+    @staticmethod
+    def _keep_next(timestep: TimeStep) -> TimeStep:
+        kept = {"next_obs": timestep.observation, "next_action_mask": timestep.action_mask}
+        return timestep.replace(extras=timestep.extras | kept)
+
+
+class FlatActions(Wrapper):
+    """Numbers the `point` or `bbox` actions. Put it round the bare environment."""
+
+    def reset(self, key: Array, params: Any, case: Array | None = None) -> tuple[Any, TimeStep]:
+        return self._flatten(*self.env.reset(key, params, case), params)
+
+    def step(self, state: Any, action: Array, params: Any) -> tuple[Any, TimeStep]:
+        parts = self._space(params).unflatten(action)
+        return self._flatten(*self.env.step(state, parts, params), params)
+
+    def action_space(self, params: Any) -> Discrete:
+        return Discrete(self._space(params).size)
+
+    def observe(self, state: Any, params: Any) -> tuple[Array, Array]:
+        observation, action_mask = self.env.observe(state, params)
+        return observation, self._space(params).flatten_mask(action_mask)
+
+    def _flatten(self, state: Any, timestep: TimeStep, params: Any) -> tuple[Any, TimeStep]:
+        action_mask = self._space(params).flatten_mask(timestep.action_mask)
+        return state, timestep.replace(action_mask=action_mask)
+
+    def _space(self, params: Any) -> CoordinateSpace:
+        space = self.env.action_space(params)
+        if not isinstance(space, CoordinateSpace):
+            raise InputError("Only point and bbox actions can be flattened to one integer.")
+        return space
