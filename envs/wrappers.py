@@ -111,10 +111,14 @@ class AutoReset(StatefulWrapper):
     def reset(self, key: Array, params: Any, case: Array | None = None) -> tuple[Any, TimeStep]:
         later_key, reset_key = jax.random.split(key)
         inner, timestep = self.env.reset(reset_key, params, case)
-        return WrappedState(inner, later_key), self._keep_next(timestep)
+        own = dict(zip(("stream", "counter"), jax.random.bits(later_key, (2,)), strict=True))
+        return WrappedState(inner, own), self._keep_next(timestep)
 
     def step(self, state: WrappedState, action: Any, params: Any) -> tuple[Any, TimeStep]:
-        later_key, reset_key = jax.random.split(state.own)
+        # Any two different keys are independent, and counting is far cheaper than `split`.
+        own = state.own | {"counter": state.own["counter"] + 1}
+        words = jnp.stack([own["stream"], own["counter"]])
+        reset_key = jax.random.wrap_key_data(words, impl="threefry2x32")
         stepped, timestep = self.env.step(state.inner, action, params)
         fresh, _ = self.env.reset(reset_key, params)
         # Choosing between two small states and then observing beats choosing between observations.
@@ -122,7 +126,7 @@ class AutoReset(StatefulWrapper):
         observation, action_mask = self.env.observe(inner, params)
         timestep = self._keep_next(timestep)
         timestep = timestep.replace(observation=observation, action_mask=action_mask)
-        return WrappedState(inner, later_key), timestep
+        return WrappedState(inner, own), timestep
 
     @staticmethod
     def _keep_next(timestep: TimeStep) -> TimeStep:

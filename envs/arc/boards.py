@@ -1,17 +1,20 @@
 """Bit boards: one bit per cell of a square canvas, and the few primitives that the rules need.
 
-Cell (row, column) is bit `row * n + column` of one word up to 5 × 5, and bit `column` of word
+Cell (row, column) is bit `row * 5 + column` of one word up to 5 × 5, and bit `column` of word
 `row` above that. Boards combine with & | ^ ~, so under `vmap` a step is element-wise arithmetic
 that XLA vectorises across environments. Bits off the canvas are always 0.
 """
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
+
+STRIDE = 5
 
 type Board = Array
 type Int = Array | int
@@ -24,6 +27,15 @@ class Box(NamedTuple):
     left: Int
     bottom: Int
     right: Int
+
+
+def settle[T](arrays: T) -> T:
+    """Has XLA compute `arrays` once and keep them.
+
+    Left alone it repeats cheap-looking arithmetic in every loop that uses the result, and a
+    gather or a reversal that is fused into a loop stops that whole loop from being vectorised.
+    """
+    return lax.optimization_barrier(arrays)
 
 
 def _word(value: Int) -> Array:
@@ -60,8 +72,8 @@ class Layout(ABC):
         """From bool[..., H, W]."""
 
     @abstractmethod
-    def unpack(self, board: Board) -> Array:
-        """To uint32[H, W] of 0 and 1."""
+    def unpack(self, planes: Sequence[Board], padding: Board) -> Array:
+        """To int8[H, W]: bit k from plane k, and -1 on `padding`, where the planes are 0."""
 
     @abstractmethod
     def rectangle(self, box: Box) -> Board:
@@ -88,17 +100,8 @@ class Layout(ABC):
     def transpose(self, board: Board) -> Board: ...
 
     @abstractmethod
-    def grow(self, seeds: Board, region: Board) -> Board:
-        """`seeds` and, at the least, their neighbours in `region`; never across a gap."""
-
     def flood(self, seeds: Board, region: Board) -> Board:
         """The parts of `region` that are 4-connected to a seed."""
-
-        def spread(carry: tuple[Board, Array]) -> tuple[Board, Array]:
-            grown = self.grow(carry[0], region)
-            return grown, jnp.any(grown != carry[0])
-
-        return lax.while_loop(lambda carry: carry[1], spread, (seeds, jnp.any(seeds != 0)))[0]
 
 
 class WordLayout(Layout):
@@ -106,7 +109,8 @@ class WordLayout(Layout):
 
     @property
     def _places(self) -> np.ndarray:
-        return np.arange(self.n**2, dtype=np.uint32).reshape(self.n, self.n)
+        rows, columns = np.indices((self.n, self.n), np.uint32)
+        return rows * STRIDE + columns
 
     def _bits(self, places: np.ndarray) -> np.uint32:
         return np.uint32(sum(1 << int(place) for place in places))
@@ -114,18 +118,26 @@ class WordLayout(Layout):
     def pack(self, cells: Array) -> Board:
         return (cells.astype(np.uint32) << self._places).sum((-2, -1), dtype=np.uint32)
 
-    def unpack(self, board: Board) -> Array:
-        return (board >> self._places) & 1
+    def unpack(self, planes: Sequence[Board], padding: Board) -> Array:
+        # A column's bits lie five apart, which leaves room to gather each cell into a signed
+        # 5-bit number. A cell then costs two shifts, not a shift and a mask for every plane.
+        columns, first = self._places[0], self._bits(self._places[:, 0])
+        numbers = ((padding >> columns) & first) * 0b11111
+        for k, plane in enumerate(planes):
+            numbers |= ((plane >> columns) & first) << k
+        numbers = settle(numbers)
+        on_top = numbers << (32 - STRIDE - self._places[:, :1])
+        return (on_top.astype(jnp.int32) >> (32 - STRIDE)).astype(jnp.int8)
 
     def rectangle(self, box: Box) -> Board:
         # Multiplying by the first column repeats one row's bits in every row.
         columns = _span(box.left, box.right) * self._bits(self._places[:, 0])
-        return columns & _span(box.top * self.n, box.bottom * self.n)
+        return columns & _span(box.top * STRIDE, box.bottom * STRIDE)
 
     def bounds(self, board: Board) -> Box:
-        rows = [(board >> (row * self.n)) & _span(0, self.n) for row in range(self.n)]
         used_rows, used_columns = jnp.uint32(0), jnp.uint32(0)
-        for row, cells in enumerate(rows):
+        for row in range(self.n):
+            cells = (board >> (row * STRIDE)) & self._bits(self._places[0])
             used_rows |= _word(cells != 0) << row
             used_columns |= cells
         (top, bottom), (left, right) = _extent(used_rows), _extent(used_columns)
@@ -137,7 +149,7 @@ class WordLayout(Layout):
     def shift(self, board: Board, down: Int, right: Int) -> Board:
         left_edge, right_edge = jnp.maximum(right, 0), self.n + jnp.minimum(right, 0)
         reachable = self.rectangle(Box(0, left_edge, self.n, right_edge))
-        return _slide(board, down * self.n + right) & reachable
+        return _slide(board, down * STRIDE + right) & reachable
 
     def _permute(self, board: Board, destinations: np.ndarray) -> Board:
         """Cells that travel equally far share a shift: five for a mirror, nine to transpose."""
@@ -157,10 +169,15 @@ class WordLayout(Layout):
     def transpose(self, board: Board) -> Board:
         return self._permute(board, self._places.T)
 
-    def grow(self, seeds: Board, region: Board) -> Board:
-        right = (seeds << 1) & ~self._bits(self._places[:, 0])
-        left = (seeds >> 1) & ~self._bits(self._places[:, -1])
-        return (seeds | left | right | seeds << self.n | seeds >> self.n) & region
+    def flood(self, seeds: Board, region: Board) -> Board:
+        # No two cells of a region on 5 × 5 are more than 16 steps apart. Taking them all is
+        # several times faster than a loop that asks every environment whether it has finished.
+        from_left = region & ~self._bits(self._places[:, 0])
+        from_right = region & ~self._bits(self._places[:, -1])
+        for _ in range(min(16, self.n**2 - 1)):
+            vertical = (seeds << STRIDE | seeds >> STRIDE) & region
+            seeds |= vertical | (seeds << 1) & from_left | (seeds >> 1) & from_right
+        return settle(seeds)
 
 
 class RowLayout(Layout):
@@ -173,8 +190,12 @@ class RowLayout(Layout):
     def pack(self, cells: Array) -> Board:
         return (cells.astype(np.uint32) << self._places).sum(-1, dtype=np.uint32)
 
-    def unpack(self, board: Board) -> Array:
-        return (board[:, None] >> self._places) & 1
+    def unpack(self, planes: Sequence[Board], padding: Board) -> Array:
+        planes, padding = settle((planes, padding))
+        cells = -((padding[:, None] >> self._places) & 1)
+        for k, plane in enumerate(planes):
+            cells |= ((plane[:, None] >> self._places) & 1) << k
+        return cells.astype(jnp.int8)
 
     def rectangle(self, box: Box) -> Board:
         rows = np.arange(self.n)
@@ -189,8 +210,10 @@ class RowLayout(Layout):
         return lax.population_count(board).astype(jnp.int32).sum()
 
     def shift(self, board: Board, down: Int, right: Int) -> Board:
-        padded = jnp.pad(_slide(board, right) & _span(0, self.n), self.n)
-        return lax.dynamic_slice_in_dim(padded, self.n - down, self.n)
+        source = np.arange(self.n) - down
+        rows = settle(board).at[source].get(mode="clip", wrap_negative_indices=False)
+        rows = _slide(settle(rows), right) & _span(0, self.n)
+        return jnp.where((source >= 0) & (source < self.n), rows, 0)
 
     def mirror_left_right(self, board: Board) -> Board:
         # Swap neighbouring bits, then pairs, nibbles, bytes and halves.
@@ -199,13 +222,13 @@ class RowLayout(Layout):
         return board >> (32 - self.n)
 
     def mirror_top_bottom(self, board: Board) -> Board:
-        return board[::-1]
+        return settle(settle(board)[::-1])
 
     def transpose(self, board: Board) -> Board:
-        return _any_of(((board >> self._places[:, None]) & 1) << self._places)
+        return _any_of(((settle(board) >> self._places[:, None]) & 1) << self._places)
 
-    def grow(self, seeds: Board, region: Board) -> Board:
-        """One sweep down the rows and one back up, filling along each row on the way."""
+    def flood(self, seeds: Board, region: Board) -> Board:
+        """Sweeps down the rows and back up, filling along each row, until nothing is left."""
 
         def sweep(neighbour: Array, row: tuple[Array, Array]) -> tuple[Array, Array]:
             reached, run = (row[0] | neighbour) & row[1], row[1]
@@ -216,9 +239,13 @@ class RowLayout(Layout):
                 run &= run >> distance
             return reached, reached
 
-        down = lax.scan(sweep, jnp.uint32(0), (seeds, region))[1]
-        return lax.scan(sweep, jnp.uint32(0), (down, region), reverse=True)[1]
+        def down_and_up(carry: tuple[Board, Array]) -> tuple[Board, Array]:
+            down = lax.scan(sweep, jnp.uint32(0), (carry[0], region))[1]
+            up = lax.scan(sweep, jnp.uint32(0), (down, region), reverse=True)[1]
+            return up, _any_of(up[:-1] & region[1:] & ~up[1:]) != 0
+
+        return lax.while_loop(lambda carry: carry[1], down_and_up, (seeds, _any_of(seeds) != 0))[0]
 
 
 def layout_for(canvas: int) -> Layout:
-    return WordLayout(canvas) if canvas <= 5 else RowLayout(canvas)
+    return WordLayout(canvas) if canvas <= STRIDE else RowLayout(canvas)

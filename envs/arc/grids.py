@@ -9,7 +9,7 @@ import numpy as np
 from flax import struct
 from jax import Array
 
-from arcbase.envs.arc.boards import Board, Box, Int, Layout
+from arcbase.envs.arc.boards import Board, Box, Int, Layout, settle
 
 NUM_COLOURS = 10
 
@@ -32,13 +32,12 @@ def pack(layout: Layout, cells: Array) -> Grid:
 
 def colours(layout: Layout, planes: Planes) -> Array:
     """int8[H, W], with 0 outside the live area."""
-    return reduce(or_, (layout.unpack(p) << k for k, p in enumerate(planes))).astype(jnp.int8)
+    return layout.unpack(planes, jnp.zeros_like(planes[0]))
 
 
 def unpack(layout: Layout, grid: Grid) -> Array:
     """int8[H, W], with -1 outside the live area."""
-    padding = layout.unpack(~live_area(layout, grid)).astype(jnp.int8)
-    return colours(layout, grid.planes) - padding
+    return layout.unpack(grid.planes, ~live_area(layout, grid))
 
 
 def live_area(layout: Layout, grid: Grid) -> Board:
@@ -88,4 +87,4 @@ def similarity(layout: Layout, grid: Grid, target: Grid) -> tuple[Array, Array]:
     agreeing = layout.count(shared & ~differences(grid.planes, target.planes))
     either = grid.height * grid.width + target.height * target.width - height * width
     right = agreeing == either
-    return jnp.where(right, 1.0, agreeing / either), right  # n / n need not be 1 in fast maths
+    return settle((jnp.where(right, 1.0, agreeing / either), right))  # n / n may round on a GPU

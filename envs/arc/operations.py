@@ -10,7 +10,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from arcbase.envs.arc import grids
-from arcbase.envs.arc.boards import Board, Box, Layout
+from arcbase.envs.arc.boards import Board, Box, Layout, settle
 from arcbase.envs.arc.grids import NUM_COLOURS, Grid, Planes, choose, overlay
 
 
@@ -129,7 +129,7 @@ def apply(
 
     copied = tuple(p & selected for p in grid.planes)
     return (
-        choose(chosen(Op.COPY_INPUT), input_grid, edited),
+        settle(choose(chosen(Op.COPY_INPUT), input_grid, edited)),
         choose(chosen(Op.COPY, Op.CUT), copied, clipboard),
     )
 

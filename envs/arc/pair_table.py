@@ -9,7 +9,7 @@ from flax import struct
 from jax import Array
 
 from arcbase.envs.arc import grids
-from arcbase.envs.arc.boards import Layout
+from arcbase.envs.arc.boards import Layout, settle
 from arcbase.envs.arc.grids import Grid
 from arcbase.envs.arc.task_files import Task
 
@@ -29,17 +29,17 @@ class PairTable(struct.PyTreeNode):
 
     def draw(self, key: Array) -> Array:
         """A task by its weight, then one of its pairs."""
-        bits = jax.random.bits(key)
+        task_chance, pair_chance = _two_uniforms(key)
         if self.thresholds is None:
-            rest, task = jnp.divmod(bits, self.num_tasks.astype(jnp.uint32))
+            task = (task_chance * self.num_tasks).astype(jnp.int32)
         else:
-            chance = jax.random.uniform(jax.random.fold_in(key, 1))
-            rest, task = bits, jnp.searchsorted(self.thresholds, chance, side="right")
-        pair = rest % self.num_pairs[task].astype(jnp.uint32)
-        return self.first_pair[task] + pair.astype(jnp.int32)
+            task = jnp.searchsorted(self.thresholds, task_chance, side="right")
+        task = settle(task)
+        first, count = settle((_row(self.first_pair, task), _row(self.num_pairs, task)))
+        return settle(first + (pair_chance * count).astype(jnp.int32))
 
     def grids_of(self, pair: Array) -> tuple[Grid, Grid]:
-        return jax.tree.map(lambda column: column[pair], (self.inputs, self.outputs))
+        return settle(jax.tree.map(lambda column: _row(column, pair), (self.inputs, self.outputs)))
 
 
 def build_table(layout: Layout, tasks: Sequence[Task], weights: np.ndarray | None) -> PairTable:
@@ -68,6 +68,27 @@ def build_table(layout: Layout, tasks: Sequence[Task], weights: np.ndarray | Non
     inputs, outputs = (grids.pack(layout, side) for side in cells)
     columns = context, per_task(firsts), per_task(counts), np.int32(len(tasks)), thresholds
     return PairTable(*jax.device_put((inputs, outputs, *columns)))
+
+
+def _row(column: Array, index: Array) -> Array:
+    return column.at[index].get(mode="promise_in_bounds", wrap_negative_indices=False)
+
+
+def _two_uniforms(key: Array) -> tuple[Array, Array]:
+    """Two numbers in [0, 1), from MurmurHash3's finaliser.
+
+    Auto-reset draws a pair at every step, and on a CPU `jax.random` takes longer than the step.
+    """
+
+    def mix(word: Array) -> Array:
+        word = (word ^ word >> 16) * np.uint32(0x85EBCA6B)
+        word = (word ^ word >> 13) * np.uint32(0xC2B2AE35)
+        return word ^ word >> 16
+
+    words = jax.random.key_data(key)
+    first = mix(mix(words[0] + np.uint32(0x9E3779B9)) ^ words[1])
+    second = mix(first + words[1] + 1)
+    return (first >> 8).astype(jnp.int32) * 2.0**-24, (second >> 8).astype(jnp.int32) * 2.0**-24
 
 
 def _padded(count: int) -> int:
