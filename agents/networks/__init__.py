@@ -1,0 +1,1 @@
+"""Networks: a torso reads the observation, and a head scores the actions."""

@@ -1,0 +1,88 @@
+"""What the trainer asks of an agent: a few pure functions over a pytree."""
+
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+import flax.linen as nn
+from flax import struct
+from jax import Array
+from pydantic import Field, PositiveInt
+
+from arcbase.envs.spaces import ActionSpace, ArraySpace
+
+type Metrics = dict[str, Array]
+type Fraction = Annotated[float, Field(ge=0, le=1)]
+
+
+def static() -> Any:
+    """Marks a field that shapes the compiled program. Other fields change without recompiling."""
+    return struct.field(pytree_node=False)
+
+
+@dataclass(frozen=True)
+class Spec:
+    """What an agent knows of its environment."""
+
+    observation_space: ArraySpace
+    action_space: ActionSpace
+    max_episode_steps: int
+    num_envs: int
+
+
+class Transition(struct.PyTreeNode):
+    """One step of every environment; a rollout stacks T of them."""
+
+    observation: Array  # [T, B, ...]
+    action_mask: Array  # bool[T, B, ...]
+    action: Any
+    reward: Array  # f32[T, B]
+    discount: Array  # f32[T, B], 0 on termination only
+    last: Array  # bool[T, B], terminated or truncated
+    next_obs: Array  # what the action led to, before any auto-reset
+    next_action_mask: Array
+    notes: Any  # whatever `act` returned beside the action
+
+
+class AgentState(struct.PyTreeNode):
+    params: Any  # all that `play` needs
+    optimiser: Any = None
+    memory: Any = None  # anything else, such as replay
+
+
+class Agent(struct.PyTreeNode):
+    """A subclass's fields are its config keys, checked against their annotations.
+
+    Observations and masks have a leading axis B. `progress` runs from 0 to 1 over the run.
+    """
+
+    spec: Spec = static()
+    network: nn.Module = static()
+    rollout_steps: PositiveInt = static()
+
+    def check(self) -> None:
+        """Raises an InputError if the settings cannot work. Runs before anything compiles."""
+
+    def init_params(self, key: Array) -> Any:
+        return {}
+
+    def init(self, params: Any) -> AgentState:
+        """The state at the start of training, from fresh parameters or from another run's."""
+        return AgentState(params)
+
+    def act(
+        self, params: Any, observation: Array, action_mask: Array, key: Array, progress: Array
+    ) -> tuple[Any, Any]:
+        """The actions to train with, and notes that come back in the rollout."""
+        return self.play(params, observation, action_mask, key, greedy=False), None
+
+    def play(
+        self, params: Any, observation: Array, action_mask: Array, key: Array, greedy: bool
+    ) -> Any:
+        """The actions to be evaluated on."""
+        raise NotImplementedError
+
+    def learn(
+        self, state: AgentState, rollout: Transition, key: Array, progress: Array
+    ) -> tuple[AgentState, Metrics]:
+        """One update, and scalar diagnostics. The run stops if one of them is not finite."""
+        return state, {}

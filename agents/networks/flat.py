@@ -1,0 +1,45 @@
+"""Torsos that end in one vector: an MLP, and the three networks of jaxarc-baselines."""
+
+import flax.linen as nn
+import jax.numpy as jnp
+from jax import Array
+from pydantic import PositiveInt
+
+from arcbase.agents.networks.layers import Conv3x3, maybe_normalise, one_hot_colours
+
+
+def _dense_layers(x: Array, widths: tuple[int, ...], layer_norm: bool) -> Array:
+    x = x.reshape(len(x), -1)
+    for width in widths:
+        x = nn.silu(maybe_normalise(nn.Dense(width)(x), layer_norm))
+    return x
+
+
+class MLP(nn.Module):
+    dense: tuple[PositiveInt, ...]
+    layer_norm: bool
+
+    @nn.compact
+    def __call__(self, observation: Array) -> Array:
+        is_grid = jnp.issubdtype(observation.dtype, jnp.integer)
+        x = one_hot_colours(observation) if is_grid else observation
+        return _dense_layers(x, self.dense, self.layer_norm)
+
+
+class CNN(nn.Module):
+    """Stages of one 3 × 3 convolution and `blocks` residual blocks each, then dense layers."""
+
+    stages: tuple[PositiveInt, ...]
+    blocks: int
+    dense: tuple[PositiveInt, ...]
+    layer_norm: bool
+
+    @nn.compact
+    def __call__(self, observation: Array) -> Array:
+        x = one_hot_colours(observation)
+        for width in self.stages:
+            x = maybe_normalise(Conv3x3(width)(x), self.layer_norm)
+            for _ in range(self.blocks):
+                x += Conv3x3(width)(nn.silu(Conv3x3(width)(nn.silu(x))))
+            x = nn.silu(x)
+        return _dense_layers(x, self.dense, self.layer_norm)

@@ -1,0 +1,106 @@
+"""PPO (Schulman et al. 2017, arXiv 1707.06347) with GAE.
+
+One addition: a log barrier on the operations. A young policy learns that submitting is punished,
+and entropy cannot bring a lost operation back, because its gradient vanishes with the probability.
+"""
+
+from typing import Any, NamedTuple
+
+import chex
+import jax.numpy as jnp
+from jax import Array
+from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
+
+from arcbase.agents.interface import AgentState, Fraction, Metrics, Transition, static
+from arcbase.agents.learner import Learner, explained_variance
+from arcbase.agents.returns import lambda_returns, next_values
+
+
+class Sample(NamedTuple):
+    observation: Array
+    action_mask: Array
+    action: Any
+    log_prob: Array  # under the policy that acted
+    advantage: Array
+    target: Array
+
+
+def clipped_policy_loss(
+    log_prob: Array, old_log_prob: Array, advantage: Array, clip: Array | float
+) -> tuple[Array, Metrics]:
+    """-mean(min(ratio × A, clip(ratio) × A)); all [B]."""
+    chex.assert_equal_shape([log_prob, old_log_prob, advantage])
+    log_ratio = log_prob - old_log_prob
+    ratio = jnp.exp(log_ratio)
+    loss = -jnp.minimum(ratio * advantage, jnp.clip(ratio, 1 - clip, 1 + clip) * advantage).mean()
+    return loss, {
+        "policy_loss": loss,
+        "approx_kl": (ratio - 1 - log_ratio).mean(),
+        "clip_fraction": (jnp.abs(ratio - 1) > clip).mean(),
+    }
+
+
+class PPO(Learner):
+    epochs: PositiveInt = static()
+    num_minibatches: PositiveInt = static()
+    gae_lambda: Fraction
+    clip_epsilon: PositiveFloat
+    value_weight: NonNegativeFloat
+    entropy_weight: NonNegativeFloat
+    barrier_weight: NonNegativeFloat
+
+    def check(self) -> None:
+        self.check_minibatches(self.num_minibatches)
+
+    def act(
+        self, params: Any, observation: Array, action_mask: Array, key: Array, progress: Array
+    ) -> tuple[Any, Any]:
+        policy, value = self.model.apply(params, observation, action_mask)
+        action = policy.sample(key)
+        return action, (policy.log_prob(action), value)
+
+    def play(
+        self, params: Any, observation: Array, action_mask: Array, key: Array, greedy: bool
+    ) -> Any:
+        policy, _ = self.model.apply(params, observation, action_mask)
+        return policy.sample(None if greedy else key)
+
+    def learn(
+        self, state: AgentState, rollout: Transition, key: Array, progress: Array
+    ) -> tuple[AgentState, Metrics]:
+        def value_of(observation: Array, action_mask: Array) -> Array:
+            return self.model.apply(state.params, observation, action_mask)[1]
+
+        log_prob, value = rollout.notes
+        target = lambda_returns(
+            self.learned_reward(rollout.reward),
+            self.gamma * rollout.discount,
+            rollout.last,
+            next_values(value_of, rollout, value, self.spec.max_episode_steps),
+            self.gae_lambda,
+        )
+        advantage = target - value
+        advantage = (advantage - advantage.mean()) / (advantage.std() + 1e-8)
+        samples = Sample(
+            rollout.observation, rollout.action_mask, rollout.action, log_prob, advantage, target
+        )
+        state, metrics = self.fit(
+            state, self.loss, samples, key, progress, self.epochs, self.num_minibatches
+        )
+        return state, metrics | {"explained_variance": explained_variance(value, target)}
+
+    def loss(self, params: Any, batch: Sample) -> tuple[Array, Metrics]:
+        policy, value = self.model.apply(params, batch.observation, batch.action_mask)
+        chex.assert_equal_shape([value, batch.target])
+        policy_loss, metrics = clipped_policy_loss(
+            policy.log_prob(batch.action), batch.log_prob, batch.advantage, self.clip_epsilon
+        )
+        value_loss = 0.5 * jnp.square(value - batch.target).mean()
+        entropy = policy.entropy(batch.action).mean()
+        loss = (
+            policy_loss
+            + self.value_weight * value_loss
+            - self.entropy_weight * entropy
+            + self.barrier_weight * policy.operation_barrier().mean()
+        )
+        return loss, metrics | {"value_loss": value_loss, "entropy": entropy}

@@ -1,0 +1,40 @@
+"""PQN (Gallici et al. 2024, arXiv 2407.04811): Q(λ) on fresh rollouts.
+
+It has no replay and no target network; LayerNorm in the network keeps it stable instead.
+"""
+
+from jax import Array
+from pydantic import PositiveInt
+
+from arcbase.agents.interface import AgentState, Fraction, Metrics, Transition, static
+from arcbase.agents.q_learning import QLearner, Sample
+from arcbase.agents.returns import lambda_returns, next_values
+
+
+class PQN(QLearner):
+    epochs: PositiveInt = static()
+    num_minibatches: PositiveInt = static()
+    q_lambda: Fraction
+
+    def check(self) -> None:
+        super().check()
+        self.check_minibatches(self.num_minibatches)
+
+    def learn(
+        self, state: AgentState, rollout: Transition, key: Array, progress: Array
+    ) -> tuple[AgentState, Metrics]:
+        def best_value(observation: Array, action_mask: Array) -> Array:
+            return self.q_values(state.params, observation, action_mask).best_score()
+
+        target = lambda_returns(
+            self.learned_reward(rollout.reward),
+            self.gamma * rollout.discount,
+            rollout.last,
+            next_values(best_value, rollout, rollout.notes, self.spec.max_episode_steps),
+            self.q_lambda,
+        )
+        samples = Sample(rollout.observation, rollout.action_mask, rollout.action, target)
+        state, metrics = self.fit(
+            state, self.loss, samples, key, progress, self.epochs, self.num_minibatches
+        )
+        return state, metrics | {"epsilon": self.epsilon(progress)}

@@ -1,0 +1,71 @@
+"""What DQN and PQN share: action values, ε-greedy play, and the regression loss."""
+
+from typing import Any, NamedTuple
+
+import chex
+import jax
+import jax.numpy as jnp
+from jax import Array
+from pydantic import PositiveFloat
+
+from arcbase.agents.choices import RULED_OUT, Choices, random_action
+from arcbase.agents.interface import Fraction, Metrics
+from arcbase.agents.learner import Learner, explained_variance
+from arcbase.envs.errors import InputError
+from arcbase.envs.spaces import MaskSpace
+
+
+class Sample(NamedTuple):
+    observation: Array
+    action_mask: Array
+    action: Any
+    target: Array
+
+
+class QLearner(Learner):
+    epsilon_start: Fraction
+    epsilon_end: Fraction
+    epsilon_decay_fraction: PositiveFloat
+
+    def check(self) -> None:
+        if isinstance(self.spec.action_space, MaskSpace):
+            raise InputError(
+                "Q-learning cannot use env.action.mode=mask: it needs the best of all subsets of "
+                "the cells, and their values do not split cell by cell. Use point, bbox or PPO."
+            )
+
+    def q_values(self, params: Any, observation: Array, action_mask: Array) -> Choices:
+        """Q = the state's value + the action's score, as in a duelling network."""
+        scores, value = self.model.apply(params, observation, action_mask)
+        # A state with nothing allowed has no action to value; it counts as the state's own.
+        stuck = scores.best_score() < RULED_OUT / 2
+        table = jnp.where(stuck[:, None, None], 0, scores.table)
+        return scores.replace(table=table + value[:, None, None])
+
+    def epsilon(self, progress: Array) -> Array:
+        decayed = jnp.minimum(progress / self.epsilon_decay_fraction, 1)
+        return self.epsilon_start + decayed * (self.epsilon_end - self.epsilon_start)
+
+    def act(
+        self, params: Any, observation: Array, action_mask: Array, key: Array, progress: Array
+    ) -> tuple[Any, Array]:
+        q = self.q_values(params, observation, action_mask)
+        return self._explore(q.best(), action_mask, key, self.epsilon(progress)), q.best_score()
+
+    def play(
+        self, params: Any, observation: Array, action_mask: Array, key: Array, greedy: bool
+    ) -> Any:
+        best = self.q_values(params, observation, action_mask).best()
+        return best if greedy else self._explore(best, action_mask, key, self.epsilon_end)
+
+    def loss(self, params: Any, batch: Sample) -> tuple[Array, Metrics]:
+        q = self.q_values(params, batch.observation, batch.action_mask).score(batch.action)
+        chex.assert_equal_shape([q, batch.target])
+        metrics = {"q_mean": q.mean(), "explained_variance": explained_variance(q, batch.target)}
+        return 0.5 * jnp.square(q - batch.target).mean(), metrics
+
+    def _explore(self, best: Any, action_mask: Array, key: Array, epsilon: Array | float) -> Any:
+        coin_key, action_key = jax.random.split(key)
+        explores = jax.random.uniform(coin_key, (len(action_mask),)) < epsilon
+        other = random_action(self.spec.action_space, action_mask, action_key)
+        return jax.tree.map(lambda a, b: jnp.where(explores, a, b), other, best)

@@ -1,0 +1,18 @@
+# @package _global_
+agent:
+  name: dqn
+  _target_: arcbase.agents.dqn.DQN
+  rollout_steps: 8
+  replay_steps: 32768
+  batch_size: 128
+  gradient_steps: 8
+  n_step: 2
+  target_rate: 0.05
+  learning_rate: 3e-3
+  final_learning_rate_fraction: 0.1
+  max_grad_norm: 1.0
+  gamma: 0.5
+  reward_clip: 0.2
+  epsilon_start: 1.0
+  epsilon_end: 0.1
+  epsilon_decay_fraction: 0.4

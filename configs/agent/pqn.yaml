@@ -1,0 +1,16 @@
+# @package _global_
+agent:
+  name: pqn
+  _target_: arcbase.agents.pqn.PQN
+  rollout_steps: 8
+  epochs: 1
+  num_minibatches: 8
+  learning_rate: 3e-3
+  final_learning_rate_fraction: 0.1
+  max_grad_norm: 1.0
+  gamma: 0.5
+  reward_clip: 0.2
+  q_lambda: 0.2
+  epsilon_start: 1.0
+  epsilon_end: 0.1
+  epsilon_decay_fraction: 0.4

@@ -1,0 +1,13 @@
+# @package _global_
+agent:
+  name: random
+  _target_: arcbase.agents.random.RandomAgent
+  rollout_steps: 16
+env:
+  action:
+    use_mask: false
+arch:
+  total_timesteps: 2e4
+  num_evaluation: 1
+evaluation:
+  policy: sample

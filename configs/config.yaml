@@ -1,0 +1,35 @@
+defaults:
+  - _self_
+  - env: arc
+  - reward: default
+  - arch: default
+  - network: cells
+  - agent: ppo
+  - logger: default
+  - experiment: null
+  - override hydra/job_logging: none
+  - override hydra/hydra_logging: none
+
+run_dir: null    # a new folder under outputs/; give an old one to resume or extend it
+init_from: null  # a run folder whose parameters to start from
+
+evaluation:
+  scenario: null  # a name, or {name, path, tasks}; by default the training scenario
+  policy: greedy  # greedy or sample
+  episodes: 16    # per pair, when sampling
+
+checkpoint:
+  keep: 2                # the latest this many, and the best besides
+  interval_seconds: 120  # there is also one at every evaluation
+
+hydra:  # Hydra makes no folders of its own.
+  output_subdir: null
+  run:
+    dir: .
+  sweep:
+    dir: ${sweep_dir:}
+    subdir: .
+  job:
+    chdir: false
+  help:
+    app_name: arcbase

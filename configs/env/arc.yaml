@@ -1,0 +1,23 @@
+defaults:
+  - scenario: default
+  - _self_
+
+name: arc
+action:
+  mode: point      # point, bbox or mask
+  operations: all  # or a list of names and ids, such as [fill, flood, submit]
+  use_mask: true   # rule out actions that plainly do nothing
+observation_wrappers:
+  answer_grid: true  # shows the target, so the score measures control and not reasoning
+  input_grid: true
+  contextual: true   # up to five other demonstrations of the task
+  clipboard: false
+canvas: null  # by default the smallest square that holds the scenario
+max_episode_steps: 150
+
+# For training only. Evaluation plays each pair as it is, from its own input.
+start_grid: input  # input, empty or random
+augmentation:
+  symmetries: false  # the eight rotations and mirrors
+  colours: false     # permutations of colours 1 to 9
+task_weights: null   # {task: weight}; a task that is not listed has weight 1

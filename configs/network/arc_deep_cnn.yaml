@@ -1,0 +1,7 @@
+# After jaxarc-baselines, with a flat head.
+name: arc_deep_cnn
+_target_: arcbase.agents.networks.flat.CNN
+stages: [32, 64, 64, 64]
+blocks: 0
+dense: [256, 256]
+layer_norm: ${by:agent.name,{ppo:false,dqn:true,pqn:true}}

@@ -1,0 +1,7 @@
+# After jaxarc-baselines, with a flat head.
+name: arc_shallow_cnn
+_target_: arcbase.agents.networks.flat.CNN
+stages: [32, 32]
+blocks: 0
+dense: [128, 128]
+layer_norm: ${by:agent.name,{ppo:false,dqn:true,pqn:true}}

@@ -1,0 +1,7 @@
+# After jaxarc-baselines, with a flat head.
+name: arc_visual_resnet
+_target_: arcbase.agents.networks.flat.CNN
+stages: [32, 64, 64]
+blocks: 2
+dense: [256]
+layer_norm: ${by:agent.name,{ppo:false,dqn:true,pqn:true}}

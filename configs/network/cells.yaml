@@ -1,0 +1,7 @@
+# Convolutional, with a score for every cell and operation.
+name: cells
+_target_: arcbase.agents.networks.cells.CellNet
+width: 48
+neighbour_width: 8
+depth: 1
+layer_norm: ${by:agent.name,{ppo:false,dqn:true,pqn:true}}

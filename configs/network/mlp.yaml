@@ -1,0 +1,5 @@
+# Dense layers over the one-hot observation, with a flat head.
+name: mlp
+_target_: arcbase.agents.networks.flat.MLP
+dense: [256, 256]
+layer_norm: ${by:agent.name,{ppo:false,dqn:true,pqn:true}}

@@ -1,0 +1,3 @@
+# The setting of jaxarc-baselines.
+defaults: [default, _self_]
+step_penalty: -0.02

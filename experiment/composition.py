@@ -1,0 +1,83 @@
+"""Hydra's side of the config: resolvers, composing, and its errors put plainly."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from datetime import datetime
+from typing import Any
+
+from hydra import compose, initialize_config_module
+from hydra.errors import HydraException, MissingConfigException, OverrideParseException
+from omegaconf import DictConfig, OmegaConf
+from omegaconf.errors import OmegaConfBaseException
+
+from arcbase.envs.errors import InputError, near_matches
+
+CONFIG_ERRORS = (HydraException, OmegaConfBaseException)
+
+
+def _by(key: str, table: Mapping[str, Any], *, _root_: DictConfig) -> Any:
+    """${by:KEY,{a:1,b:2}} is 2 if KEY is b, and the first entry for anything not listed."""
+    return table.get(str(OmegaConf.select(_root_, key)), next(iter(table.values())))
+
+
+def _sweep_dir(*, _root_: DictConfig) -> str:
+    return str(_root_.run_dir or f"outputs/{_STARTED}_sweep")
+
+
+_STARTED = f"{datetime.now():%Y-%m-%d_%H-%M-%S}"
+OmegaConf.register_new_resolver("by", _by, replace=True)
+OmegaConf.register_new_resolver("sweep_dir", _sweep_dir, replace=True)
+
+
+def load_config(overrides: Sequence[str] = ()) -> dict[str, Any]:
+    """The config that the command line would give for these overrides."""
+    try:
+        with initialize_config_module("arcbase.configs", version_base="1.3"):
+            return resolved(compose("config", list(overrides)))
+    except CONFIG_ERRORS as error:
+        raise explain(error) from None
+
+
+def resolved(config: DictConfig) -> dict[str, Any]:
+    values: Any = OmegaConf.to_container(config, resolve=True, throw_on_missing=True)
+    return values
+
+
+def flatten(values: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for key, value in values.items():
+        if isinstance(value, Mapping) and value:
+            yield from flatten(value, f"{prefix}{key}.")
+        else:
+            yield f"{prefix}{key}", value
+
+
+def unknown_key(key: str, values: Mapping[str, Any]) -> InputError:
+    keys = [name for name, _ in flatten(values)]
+    same_ending = [name for name in keys if name.endswith(f".{key.rpartition('.')[2]}")]
+    hint = near_matches(key, keys) or near_matches(key.rpartition(".")[2], same_ending)
+    return InputError(f"Unknown config key '{key}'.{hint}")
+
+
+def explain(error: Exception) -> InputError:
+    """One message for an error of Hydra's or OmegaConf's, with near matches."""
+    message = str(error).strip()
+    if isinstance(error, MissingConfigException) and error.options:
+        group, _, option = str(error.missing_cfg_file).rpartition("/")
+        return InputError(f"{group}={option} is not known.{near_matches(option, error.options)}")
+    if isinstance(error, OverrideParseException):
+        return InputError(
+            f"Cannot read the override '{error.override}' ({message.splitlines()[0]}). Write "
+            "key=value; text with commas, brackets or other scripts goes in quotes: \"key='text'\"."
+        )
+    if match := re.match(r"Could not override '([^']+)'", message):
+        # The node that refused the key knows the config as it had been composed so far.
+        values = _composed_so_far(error.__cause__) or load_config()
+        return unknown_key(match[1], {**values, "experiment": None})
+    cause = f" {str(error.__cause__).splitlines()[0]}" if error.__cause__ else ""
+    return InputError(" ".join(message.partition("\n\nConfig search path")[0].split()) + cause)
+
+
+def _composed_so_far(cause: BaseException | None) -> dict[str, Any]:
+    node = getattr(cause, "parent_node", None)
+    values: Any = {} if node is None else OmegaConf.to_container(node._get_root())
+    return {key: value for key, value in values.items() if key != "hydra"}

@@ -1,0 +1,58 @@
+"""From a config to everything that a run needs, with every check made and nothing compiled."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import flax.linen as nn
+import jax
+
+from arcbase.agents.interface import Agent, Spec
+from arcbase.envs import InputError, make_env
+from arcbase.envs.interface import Environment
+from arcbase.experiment.schema import Config, instantiate
+
+
+@dataclass(frozen=True)
+class Setup:
+    config: Config
+    agent: Agent
+    env: Environment
+    env_params: Any
+    eval_env: Environment
+    eval_params: Any
+
+    @property
+    def steps_per_update(self) -> int:
+        return self.agent.rollout_steps * self.config.arch.total_num_envs
+
+    @property
+    def num_updates(self) -> int:
+        return -(-self.config.arch.total_timesteps // self.steps_per_update)
+
+    def describe(self) -> dict[str, Any]:
+        evaluated = self.eval_env.describe().get("task_hash")
+        return self.env.describe() | {"evaluation_task_hash": evaluated}
+
+
+def prepare(values: Mapping[str, Any]) -> Setup:
+    config = Config.check(values)
+    network = instantiate("network", config.network, nn.Module)
+    (env, env_params), evaluation = make_env(values)
+    spec = Spec(
+        env.observation_space(env_params),
+        env.action_space(env_params),
+        env.max_episode_steps,
+        config.arch.total_num_envs,
+    )
+    agent = instantiate("agent", config.agent, Agent, spec=spec, network=network)
+    agent.check()
+    # Tracing the network lets a head refuse an action space.
+    jax.eval_shape(lambda: agent.init_params(jax.random.key(0)))
+    setup = Setup(config, agent, env, env_params, *evaluation)
+    if setup.num_updates >= 2**31:
+        raise InputError(
+            f"arch.total_timesteps makes {setup.num_updates:,} updates; the limit is 2³¹. "
+            "Lower it, or raise arch.total_num_envs."
+        )
+    return setup
