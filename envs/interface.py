@@ -53,6 +53,10 @@ class Environment(ABC):
     def case_names(self) -> tuple[str, ...]:
         """The task of each episode that an evaluation plays."""
 
+    @property
+    def unwrapped(self) -> "Environment":
+        return self
+
     def summarise(self, means: Mapping[str, float]) -> dict[str, float | None]:
         """Metrics over episodes, from the means of `extras["episode_metrics"]`."""
         return dict(means)

@@ -69,6 +69,10 @@ class GridSpace(ActionSpace):
     operations: tuple[int, ...]
     names: tuple[str, ...]
 
+    @abstractmethod
+    def selection(self, action: Action) -> np.ndarray:
+        """One action's cells as bool[H, W], on the host."""
+
     def slot(self, operation: Array) -> Array:
         slots = np.zeros(max(self.operations) + 1, np.int32)
         slots[list(self.operations)] = range(len(self.operations))
@@ -93,6 +97,9 @@ class MaskSpace(GridSpace):
         slot = jax.random.randint(operation_key, (), 0, len(self.operations))
         selection = jax.random.bernoulli(selection_key, shape=(self.canvas, self.canvas))
         return {"operation": self.operation(slot), "selection": selection}
+
+    def selection(self, action: Action) -> np.ndarray:
+        return np.asarray(action["selection"], bool)
 
 
 class CoordinateSpace(GridSpace):
@@ -121,6 +128,12 @@ class CoordinateSpace(GridSpace):
         slot, *places = jnp.unravel_index(number, self._shape)
         coordinates = dict(zip(self.coordinates, places, strict=True))
         return {"operation": self.operation(slot), **coordinates}
+
+    def selection(self, action: Action) -> np.ndarray:
+        rows, columns = np.array([action[name] for name in self.coordinates]).reshape(-1, 2).T
+        cells = np.zeros((self.canvas, self.canvas), bool)
+        cells[rows.min() : rows.max() + 1, columns.min() : columns.max() + 1] = True
+        return cells
 
     @abstractmethod
     def flatten_mask(self, mask: Array) -> Array:

@@ -24,6 +24,10 @@ class Wrapper(Environment):
     def max_episode_steps(self) -> int:  # type: ignore[override]
         return self.env.max_episode_steps
 
+    @property
+    def unwrapped(self) -> Environment:
+        return self.env.unwrapped
+
     def reset(self, key: Array, params: Any, case: Array | None = None) -> tuple[Any, TimeStep]:
         return self.env.reset(key, params, case)
 

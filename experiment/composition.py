@@ -1,11 +1,13 @@
 """Hydra's side of the config: resolvers, composing, and its errors put plainly."""
 
+import copy
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime
 from typing import Any
 
 from hydra import compose, initialize_config_module
+from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.errors import HydraException, MissingConfigException, OverrideParseException
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
@@ -36,6 +38,22 @@ def load_config(overrides: Sequence[str] = ()) -> dict[str, Any]:
             return resolved(compose("config", list(overrides)))
     except CONFIG_ERRORS as error:
         raise explain(error) from None
+
+
+def overridden(config: Mapping[str, Any], overrides: Sequence[str]) -> dict[str, Any]:
+    """A stored config with key=value overrides, in Hydra's syntax."""
+    result = copy.deepcopy(dict(config))
+    for override in OverridesParser.create().parse_overrides(list(overrides)):
+        *parents, leaf = override.key_or_group.split(".")
+        node: Any = result
+        for parent in parents:
+            node = node.get(parent) if isinstance(node, dict) else None
+        if not isinstance(node, dict) or not (leaf in node or override.is_add()):
+            raise unknown_key(override.key_or_group, result)
+        if override.is_sweep_override() or override.is_delete():
+            raise InputError(f"'{override.input_line}' must set one value here.")
+        node[leaf] = override.value()
+    return result
 
 
 def resolved(config: DictConfig) -> dict[str, Any]:

@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -71,7 +71,19 @@ class Scoreboard:
         return self._env.summarise(means)
 
 
-def mean_scores(rows: Sequence[Scores]) -> Scores:
+def combine_seeds(boards: Mapping[int, Scoreboard]) -> dict[str, Any]:
+    """The means over seeds as top-level keys, then the scores of each seed and of each task."""
+    per_seed = {str(seed): board.overall() for seed, board in boards.items()}
+    tasks = {str(seed): board.per_task() for seed, board in boards.items()}
+    names = next(iter(tasks.values()))
+    return _mean([*per_seed.values()]) | {
+        "per_seed": per_seed,
+        "per_task": {name: _mean([each[name] for each in tasks.values()]) for name in names},
+        "per_seed_and_task": tasks,
+    }
+
+
+def _mean(rows: Sequence[Scores]) -> dict[str, Any]:
     """Each metric's mean over the rows in which it is defined."""
     defined = {name: [row[name] for row in rows if row[name] is not None] for name in rows[0]}
     return {name: float(np.mean(np.array(v))) if v else None for name, v in defined.items()}

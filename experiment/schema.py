@@ -91,5 +91,7 @@ def instantiate[T](key: str, values: Mapping[str, Any], base: type[T], **supplie
 
 def _annotation(cls: type, field: dataclasses.Field) -> Any:
     """The field's type, also where `from __future__ import annotations` has left it as text."""
-    holder = type("Holder", (), {"__annotations__": {"x": field.type}, "__module__": cls.__module__})
+    holder = type(
+        "Holder", (), {"__annotations__": {"x": field.type}, "__module__": cls.__module__}
+    )
     return get_type_hints(holder, include_extras=True)["x"]

@@ -30,6 +30,10 @@ class Setup:
     def num_updates(self) -> int:
         return -(-self.config.arch.total_timesteps // self.steps_per_update)
 
+    @property
+    def final_step(self) -> int:
+        return self.num_updates * self.steps_per_update
+
     def describe(self) -> dict[str, Any]:
         evaluated = self.eval_env.describe().get("task_hash")
         return self.env.describe() | {"evaluation_task_hash": evaluated}

@@ -112,7 +112,9 @@ class ArcEnv(Environment):
         if self.channels.contextual:
             pairs = params.pairs.context[state.pair]
             sides = jax.vmap(lambda pair: self._pair(params, pair, state.view))(pairs)
-            slots = jax.tree.map(lambda *two: jnp.stack(two, 1).reshape(-1, *two[0].shape[1:]), *sides)
+            slots = jax.tree.map(
+                lambda *two: jnp.stack(two, 1).reshape(-1, *two[0].shape[1:]), *sides
+            )
             planes.append(jax.vmap(lambda grid: grids.unpack(layout, grid), out_axes=-1)(slots))
         if self.channels.clipboard:
             planes.append(grids.colours(layout, state.clipboard)[..., None])
@@ -120,7 +122,9 @@ class ArcEnv(Environment):
 
     def observation_space(self, params: ArcParams) -> ArraySpace:
         on = self.channels
-        count = 1 + on.answer_grid + on.input_grid + 2 * CONTEXT_PAIRS * on.contextual + on.clipboard
+        count = (
+            1 + on.answer_grid + on.input_grid + 2 * CONTEXT_PAIRS * on.contextual + on.clipboard
+        )
         return ArraySpace((self.layout.n, self.layout.n, count), jnp.int8, -1, NUM_COLOURS - 1)
 
     def action_space(self, params: ArcParams) -> GridSpace:
@@ -203,7 +207,9 @@ class ArcEnv(Environment):
         }
         truncated = ~submitted & (state.steps >= self.max_episode_steps)
         discount = 1 - submitted.astype(jnp.float32)
-        return TimeStep(observation, reward, discount, truncated, mask, {"episode_metrics": metrics})
+        return TimeStep(
+            observation, reward, discount, truncated, mask, {"episode_metrics": metrics}
+        )
 
 
 _GRIDS = ("grid", "input", "target")

@@ -1,0 +1,75 @@
+"""arcbase-evaluate RUN [overrides]: score a saved policy."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from rich.table import Column, Table
+
+from arcbase.envs import InputError
+from arcbase.experiment import console
+from arcbase.experiment.commands.saved_policy import load_policy, saved_policy_parser
+from arcbase.experiment.commands.shared import command
+from arcbase.experiment.evaluation import Episodes, Scoreboard, combine_seeds, play
+from arcbase.experiment.run_folder import FORMAT_VERSION
+
+_TASK_COLUMNS = ("accuracy", "episode_return", "episode_length")
+
+
+def main(argv: list[str] | None = None) -> None:
+    parser = saved_policy_parser("Score a saved policy, per task and overall.")
+    parser.add_argument("--json", type=Path, metavar="FILE", help="write the scores")
+    parser.add_argument("--npz", type=Path, metavar="FILE", help="write every step, for offline RL")
+    args = parser.parse_intermixed_args(argv)
+    with command():
+        for path in filter(None, (args.json, args.npz)):
+            if path.is_dir() or not path.parent.is_dir():
+                raise InputError(f"Cannot write {path}: give a file in a folder that exists.")
+        _, setup, step, params = load_policy(args)
+        names = np.array(setup.eval_env.case_names())
+        boards, episodes = {seed: Scoreboard(setup.eval_env) for seed in params}, []
+        for seed, board in boards.items():
+            for batch in play(setup, params[seed], seed):
+                board.add(batch)
+                if args.npz:
+                    episodes += [_steps(batch, i, names, seed) for i in range(len(batch.case))]
+
+        facts = {"format_version": FORMAT_VERSION, "step": step, **setup.describe()}
+        scores = facts | combine_seeds(boards)
+        _show_tasks(scores["per_task"])
+        console.show_summary(scores)
+        if args.json:
+            args.json.write_text(json.dumps(scores, indent=2) + "\n")
+        if args.npz:
+            arrays = {key: np.concatenate([each[key] for each in episodes]) for key in episodes[0]}
+            with args.npz.open("wb") as file:
+                np.savez_compressed(
+                    file, **arrays, **{k: v for k, v in facts.items() if v is not None}
+                )
+
+
+def _steps(batch: Episodes, index: int, names: np.ndarray, seed: int) -> dict[str, Any]:
+    """One episode, as arrays to join end to end with those of the others."""
+    length = int(batch.metrics["episode_length"][index])
+    last, truncated = np.arange(length) == length - 1, batch.metrics["was_truncated"][index]
+    actions = batch.action if isinstance(batch.action, dict) else {"value": batch.action}
+    return {
+        "observations": batch.observation[index, :length].copy(),
+        "next_observations": batch.observation[index, 1 : length + 1].copy(),
+        **{f"action_{name}": part[index, :length].copy() for name, part in actions.items()},
+        "rewards": batch.reward[index, :length].copy(),
+        "terminated": last & ~truncated,
+        "truncated": last & truncated,
+        "episode_length": [length],
+        "episode_task": [str(names[batch.case[index]])],
+        "episode_seed": [seed],
+    }
+
+
+def _show_tasks(per_task: dict[str, dict[str, Any]]) -> None:
+    columns = [name for name in _TASK_COLUMNS if name in next(iter(per_task.values()))]
+    table = Table(Column("task", overflow="fold"), *(Column(c, justify="right") for c in columns))
+    for task, scores in per_task.items():
+        table.add_row(task, *(console.number(scores[name]) for name in columns))
+    console.say(table)

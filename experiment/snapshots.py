@@ -1,0 +1,58 @@
+"""Between the trainer's carry and the arrays of a checkpoint."""
+
+from functools import partial
+from typing import Any
+
+import jax
+import numpy as np
+
+from arcbase.envs import InputError
+from arcbase.envs.interface import Environment
+from arcbase.experiment.checkpoints import Arrays, Checkpoints, Saved, from_arrays, to_arrays
+from arcbase.experiment.run_folder import RunFolder
+from arcbase.experiment.setup import Setup
+from arcbase.experiment.trainer import Carry
+
+
+@partial(jax.jit, static_argnames=("env", "method"))
+def _convert(env: Environment, method: str, states: Any) -> Any:
+    return jax.vmap(jax.vmap(getattr(env, method)))(states)
+
+
+def snapshot(setup: Setup, carry: Carry, clock: dict[str, float]) -> Arrays:
+    plain = carry.replace(env=_convert(setup.env, "export_state", carry.env))
+    return to_arrays(plain) | to_arrays({"clock": clock})
+
+
+def restore(setup: Setup, like: Carry, saved: Saved, folder: RunFolder) -> Carry:
+    """`like` gives the structure and shapes only."""
+    plain = like.replace(env=jax.eval_shape(partial(_convert, setup.env, "export_state"), like.env))
+    carry = from_arrays(plain, saved.arrays, folder.path)
+    return carry.replace(env=_convert(setup.env, "import_state", carry.env))
+
+
+def load_params(setup: Setup, folder: RunFolder, step: int | None = None) -> tuple[int, list[Any]]:
+    """A checkpoint's step and each of its seeds' parameters, checked against `setup`'s agent."""
+    saved = Checkpoints(folder).load(step)
+    if saved is None:
+        raise InputError(f"{folder.path} has no checkpoint yet.")
+    like = {"agent": {"params": jax.eval_shape(setup.agent.init_params, jax.random.key(0))}}
+    arrays = {name: x for name, x in saved.arrays.items() if name.startswith("agent.params.")}
+    if unused := sorted(arrays.keys() - {*to_arrays(jax.tree.map(lambda _: 0, like))}):
+        raise InputError(
+            f"The checkpoint in {folder.path} does not fit this config: {unused[0]} has no place "
+            "here. The network and the action mode must be the same."
+        )
+    per_seed = [
+        {name: x[i] for name, x in arrays.items()} for i in range(len(saved.arrays["seed"]))
+    ]
+    return saved.step, [from_arrays(like, one, folder.path)["agent"]["params"] for one in per_seed]
+
+
+def initial_params(setup: Setup) -> Any:
+    """Those of `init_from` for every seed, taking its seeds in turn; None without it."""
+    if setup.config.init_from is None:
+        return None
+    _, source = load_params(setup, RunFolder.existing(setup.config.init_from))
+    chosen = [source[i % len(source)] for i in range(setup.config.arch.num_seeds)]
+    return jax.tree.map(lambda *leaves: np.stack(leaves), *chosen)
