@@ -26,12 +26,12 @@ class DQN(QLearner):
         super().check()
         if self.n_step > self.rollout_steps:
             raise InputError(
-                f"agent.n_step={self.n_step} is more than agent.rollout_steps={self.rollout_steps}, "
+                f"agent.n_step={self.n_step} exceeds agent.rollout_steps={self.rollout_steps}, "
                 "so the first update would have no whole sequence to learn from."
             )
         if self.replay_steps < (needed := self.spec.num_envs * self.rollout_steps):
             raise InputError(
-                f"agent.replay_steps={self.replay_steps} cannot hold one rollout of {needed} steps. "
+                f"agent.replay_steps={self.replay_steps} cannot hold a rollout of {needed} steps. "
                 "Raise it, or lower arch.total_num_envs."
             )
 

@@ -13,6 +13,7 @@ from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 
 from arcbase.agents.interface import AgentState, Fraction, Metrics, Transition, static
 from arcbase.agents.learner import Learner, explained_variance
+from arcbase.agents.networks.model import Model
 from arcbase.agents.returns import lambda_returns, next_values
 
 
@@ -48,6 +49,12 @@ class PPO(Learner):
     value_weight: NonNegativeFloat
     entropy_weight: NonNegativeFloat
     barrier_weight: NonNegativeFloat
+
+    @property
+    def model(self) -> Model:
+        # Start with small selections: a large one at random does harm, which hides what each
+        # cell earns and teaches the policy to paint nothing.
+        return Model(self.network, self.spec.action_space, cell_cost=2.0)
 
     def check(self) -> None:
         self.check_minibatches(self.num_minibatches)

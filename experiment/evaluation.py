@@ -4,6 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 import jax
@@ -13,6 +14,7 @@ from jax import Array
 
 from arcbase.agents.interface import Agent
 from arcbase.envs.interface import Environment
+from arcbase.experiment.compiling import jit
 from arcbase.experiment.setup import Setup
 from arcbase.experiment.trainer import EVALUATIONS, key_for
 
@@ -45,7 +47,7 @@ def play(setup: Setup, params: Any, seed: int, cases: Sequence[int] = ()) -> Ite
         played = _play(
             env, greedy, setup.eval_params, setup.agent, params, padded, np.uint32(seed), first
         )
-        yield jax.tree.map(lambda x, count=len(batch): np.asarray(x)[:count], played)
+        yield jax.tree.map(itemgetter(slice(len(batch))), jax.device_get(played))
 
 
 class Scoreboard:
@@ -89,7 +91,7 @@ def _mean(rows: Sequence[Scores]) -> dict[str, Any]:
     return {name: float(np.mean(np.array(v))) if v else None for name, v in defined.items()}
 
 
-@partial(jax.jit, static_argnames=("env", "greedy"))
+@jit(static_argnames=("env", "greedy"))
 def _play(
     env: Environment,
     greedy: bool,

@@ -4,6 +4,7 @@ import secrets
 import time
 from collections.abc import Callable, Mapping
 from datetime import datetime
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -86,8 +87,8 @@ class _Run:
         setup, folder = self.setup, self.folder
         saved = self.checkpoints.load()
         seeds = np.array(setup.config.arch.seeds, np.uint32)
-        start = trainer.start if saved is None else trainer.start.eval_shape
-        carry = start(setup.env, setup.env_params, setup.agent, seeds, params)
+        start = partial(trainer.start, setup.env, setup.env_params, setup.agent, seeds, params)
+        carry = start() if saved is None else jax.eval_shape(start)
         if saved is not None:
             console.say(f"Resuming from step {saved.step:,}.")
             carry = snapshots.restore(setup, carry, saved, folder)

@@ -17,6 +17,7 @@ from jax.sharding import AxisType, Mesh, NamedSharding, PartitionSpec
 from arcbase.agents.interface import Agent, AgentState, Metrics, Transition
 from arcbase.envs import InputError
 from arcbase.envs.interface import Environment
+from arcbase.experiment.compiling import jit
 
 # What a seed's key is folded with, for each of its uses.
 PARAMS, RESETS, UPDATES, EVALUATIONS = range(4)
@@ -62,7 +63,7 @@ def over_seeds[T](function: Callable[..., T], *args: Any) -> T:
     return jax.tree.map(lambda x: x[None], function(*jax.tree.map(lambda x: x[0], args)))
 
 
-@partial(jax.jit, static_argnames="env")
+@jit(static_argnames="env")
 def start(env: Environment, env_params: Any, agent: Agent, seeds: Array, params: Any) -> Carry:
     """The carry before the first update; `params` may be None, for fresh ones."""
 
@@ -78,7 +79,7 @@ def start(env: Environment, env_params: Any, agent: Agent, seeds: Array, params:
     return over_seeds(one_seed, seeds, params)
 
 
-@partial(jax.jit, static_argnames=("env", "mesh"), donate_argnames="carry")
+@jit(static_argnames=("env", "mesh"), donate_argnames="carry")
 def train(
     env: Environment,
     mesh: Mesh,

@@ -4,11 +4,11 @@ import flax.linen as nn
 from jax import Array
 from pydantic import NonNegativeInt, PositiveInt
 
-from arcbase.agents.networks.layers import CellEmbedding, Conv3x3, maybe_normalise
+from arcbase.agents.networks.layers import Conv3x3, cell_features, maybe_normalise
 
 
 class CellNet(nn.Module):
-    """The default: each layer sees its own cell in full, and its neighbours through a bottleneck."""
+    """The default: a layer sees its own cell in full, and its neighbours through a bottleneck."""
 
     width: PositiveInt
     neighbour_width: PositiveInt
@@ -17,7 +17,9 @@ class CellNet(nn.Module):
 
     @nn.compact
     def __call__(self, observation: Array) -> Array:
-        x = nn.relu(maybe_normalise(CellEmbedding(self.width)(observation), self.layer_norm))
+        x = nn.relu(
+            maybe_normalise(nn.Dense(self.width)(cell_features(observation)), self.layer_norm)
+        )
         for _ in range(self.depth):
             neighbours = Conv3x3(self.width)(nn.Dense(self.neighbour_width)(x))
             x = nn.relu(maybe_normalise(nn.Dense(self.width)(x) + neighbours, self.layer_norm))
@@ -33,7 +35,7 @@ class CellResNet(nn.Module):
 
     @nn.compact
     def __call__(self, observation: Array) -> Array:
-        x = CellEmbedding(self.width)(observation)
+        x = nn.Dense(self.width)(cell_features(observation))
         for _ in range(self.depth):
             narrow = nn.relu(nn.Dense(self.neighbour_width)(nn.LayerNorm()(x)))
             x += Conv3x3(self.width)(narrow)

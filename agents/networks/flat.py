@@ -5,7 +5,7 @@ import jax.numpy as jnp
 from jax import Array
 from pydantic import PositiveInt
 
-from arcbase.agents.networks.layers import Conv3x3, maybe_normalise, one_hot_colours
+from arcbase.agents.networks.layers import Conv3x3, cell_features, maybe_normalise
 
 
 def _dense_layers(x: Array, widths: tuple[int, ...], layer_norm: bool) -> Array:
@@ -22,7 +22,7 @@ class MLP(nn.Module):
     @nn.compact
     def __call__(self, observation: Array) -> Array:
         is_grid = jnp.issubdtype(observation.dtype, jnp.integer)
-        x = one_hot_colours(observation) if is_grid else observation
+        x = cell_features(observation) if is_grid else observation
         return _dense_layers(x, self.dense, self.layer_norm)
 
 
@@ -36,7 +36,7 @@ class CNN(nn.Module):
 
     @nn.compact
     def __call__(self, observation: Array) -> Array:
-        x = one_hot_colours(observation)
+        x = cell_features(observation)
         for width in self.stages:
             x = maybe_normalise(Conv3x3(width)(x), self.layer_norm)
             for _ in range(self.blocks):

@@ -8,27 +8,24 @@ from jax import Array
 from arcbase.envs.arc.grids import NUM_COLOURS
 
 
-def one_hot_colours(observation: Array) -> Array:
-    """int[B, H, W, C] to f32[B, H, W, 11 C]: ten colours and the padding are all categories."""
-    hot = observation[..., None] == np.arange(-1, NUM_COLOURS, dtype=np.int8)
-    return hot.reshape(*observation.shape[:-1], -1).astype(jnp.float32)
+def cell_features(observation: Array) -> Array:
+    """int[B, H, W, C] to f32[B, H, W, 12 C - 1], all 0 or 1.
 
-
-class CellEmbedding(nn.Module):
-    """Each cell's colours, and where the other channels differ from the working grid."""
-
-    width: int
-
-    @nn.compact
-    def __call__(self, observation: Array) -> Array:
-        differs = jnp.where(observation == observation[..., :1], -1.0, 1.0)
-        return nn.Dense(self.width)(one_hot_colours(observation)) + nn.Dense(
-            self.width, use_bias=False
-        )(differs)
+    For each channel: a one-hot of the ten colours and padding, which are categories and never
+    magnitudes; and whether it differs from the working grid, channel 0.
+    """
+    pick = np.eye(observation.shape[-1], dtype=np.float32)
+    colours = np.arange(-1, NUM_COLOURS, dtype=np.float32)
+    # A product spreads the channels over one long axis, so that the comparison is vectorised.
+    # `jax.nn.one_hot` compares eleven at a time, and takes longer than the layer that follows.
+    spread = np.hstack([pick.repeat(len(colours), 1), pick[:, 1:] - pick[:, :1]])
+    wanted = np.hstack([np.tile(colours, len(pick)), np.zeros(len(pick) - 1, np.float32)])
+    equal = observation.astype(jnp.float32) @ spread == wanted
+    return (equal ^ (np.arange(len(wanted)) >= len(pick) * len(colours))).astype(jnp.float32)
 
 
 class Conv3x3(nn.Module):
-    """`nn.Conv(features, (3, 3))` as one matrix product: inside `scan`, many times faster on CPU."""
+    """`nn.Conv(features, (3, 3))` as one matrix product, which a CPU runs far faster in `scan`."""
 
     features: int
 

@@ -20,6 +20,7 @@ class Model(nn.Module):
 
     torso: nn.Module
     space: Any
+    cell_cost: float = 0.0  # taken off the score of each cell in a box or a mask
 
     @nn.compact
     def __call__(self, observation: Array, action_mask: Array) -> tuple[Choices, Array]:
@@ -40,6 +41,8 @@ class Model(nn.Module):
         per_cell = [scores(cells, f"cell_{i}") for i in range(scores_per_cell(self.space))]
         # Submit has one cell to point at, but depends on all of them.
         per_cell[0] += scores(summary, "operation")[:, None]
+        if len(per_cell) > 1:
+            per_cell[-1] -= self.cell_cost
         return cell_choices(self.space, per_cell, action_mask), summary
 
     def _flat(self, features: Array, action_mask: Array) -> tuple[Choices, Array]:

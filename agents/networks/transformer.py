@@ -4,7 +4,7 @@ import flax.linen as nn
 from jax import Array
 from pydantic import PositiveInt
 
-from arcbase.agents.networks.layers import CellEmbedding
+from arcbase.agents.networks.layers import cell_features
 from arcbase.envs.arc.task_files import MAX_SIDE
 
 
@@ -19,7 +19,11 @@ class CellTransformer(nn.Module):
         width = self.num_heads * self.head_width
         # Sized for the largest canvas, so that the parameters fit any other.
         places = self.param("places", nn.initializers.normal(0.3), (2, MAX_SIDE, width))
-        x = CellEmbedding(width)(observation) + places[0, :rows, None] + places[1, :columns]
+        x = (
+            nn.Dense(width)(cell_features(observation))
+            + places[0, :rows, None]
+            + places[1, :columns]
+        )
         x = x.reshape(batch, rows * columns, width)
         for _ in range(self.depth):
             x += nn.MultiHeadDotProductAttention(self.num_heads)(nn.LayerNorm()(x))

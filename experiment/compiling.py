@@ -1,0 +1,21 @@
+"""`jax.jit` for the large programs, with the compiler's effort set to suit the device."""
+
+from collections.abc import Callable
+from functools import cache, wraps
+from typing import Any
+
+import jax
+
+
+def jit[**P, T](**options: Any) -> Callable[[Callable[P, T]], Callable[P, T]]:
+    """On a CPU, LLVM's higher levels double the time to compile and do not speed training up."""
+
+    def decorate(function: Callable[P, T]) -> Callable[P, T]:
+        @cache  # Made on first use, because importing a module must not touch a device.
+        def compiled() -> Any:
+            effort = {"xla_backend_optimization_level": 1} if jax.default_backend() == "cpu" else {}
+            return jax.jit(function, compiler_options=effort, **options)
+
+        return wraps(function)(lambda *args, **kwargs: compiled()(*args, **kwargs))
+
+    return decorate
