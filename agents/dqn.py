@@ -6,20 +6,21 @@ import flashbax
 import jax
 import jax.numpy as jnp
 import optax
+from flax import struct
 from jax import Array
 from pydantic import PositiveInt
 
-from arcbase.agents.interface import AgentState, Fraction, Metrics, Transition, static
+from arcbase.agents.interface import AgentState, Fraction, Metrics, Transition
 from arcbase.agents.q_learning import QLearner, Sample
 from arcbase.agents.returns import n_step_returns
 from arcbase.envs.errors import InputError
 
 
 class DQN(QLearner):
-    replay_steps: PositiveInt = static()
-    batch_size: PositiveInt = static()
-    gradient_steps: PositiveInt = static()
-    n_step: PositiveInt = static()
+    replay_steps: PositiveInt = struct.field(pytree_node=False)
+    batch_size: PositiveInt = struct.field(pytree_node=False)
+    gradient_steps: PositiveInt = struct.field(pytree_node=False)
+    n_step: PositiveInt = struct.field(pytree_node=False)
     target_rate: Fraction
 
     def check(self) -> None:

@@ -14,11 +14,6 @@ type Metrics = dict[str, Array]
 type Fraction = Annotated[float, Field(ge=0, le=1)]
 
 
-def static() -> Any:
-    """Marks a field that shapes the compiled program. Other fields change without recompiling."""
-    return struct.field(pytree_node=False)
-
-
 @dataclass(frozen=True)
 class Spec:
     """What an agent knows of its environment."""
@@ -52,12 +47,13 @@ class AgentState(struct.PyTreeNode):
 class Agent(struct.PyTreeNode):
     """A subclass's fields are its config keys, checked against their annotations.
 
-    Observations and masks have a leading axis B. `progress` runs from 0 to 1 over the run.
+    Those with `pytree_node=False` shape the compiled program; the others change without
+    recompiling. Observations and masks have a leading axis B. `progress` runs from 0 to 1.
     """
 
-    spec: Spec = static()
-    network: nn.Module = static()
-    rollout_steps: PositiveInt = static()
+    spec: Spec = struct.field(pytree_node=False)
+    network: nn.Module = struct.field(pytree_node=False)
+    rollout_steps: PositiveInt = struct.field(pytree_node=False)
 
     def check(self) -> None:
         """Raises an InputError if the settings cannot work. Runs before anything compiles."""

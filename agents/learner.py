@@ -9,6 +9,7 @@ import optax
 from jax import Array
 from pydantic import PositiveFloat
 
+from arcbase.agents.choices import Choices
 from arcbase.agents.interface import Agent, AgentState, Fraction, Metrics
 from arcbase.agents.networks.model import Model
 from arcbase.envs.errors import InputError
@@ -31,6 +32,10 @@ class Learner(Agent):
     def optimiser(self) -> optax.GradientTransformation:
         clip = optax.clip_by_global_norm(self.max_grad_norm)
         return optax.chain(clip, optax.scale_by_adam(b2=0.99))
+
+    def forward(self, params: Any, observation: Array, action_mask: Array) -> tuple[Choices, Array]:
+        outputs: Any = self.model.apply(params, observation, action_mask)
+        return outputs
 
     def init_params(self, key: Array) -> Any:
         space = self.spec.observation_space

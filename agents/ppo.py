@@ -8,10 +8,11 @@ from typing import Any, NamedTuple
 
 import chex
 import jax.numpy as jnp
+from flax import struct
 from jax import Array
 from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 
-from arcbase.agents.interface import AgentState, Fraction, Metrics, Transition, static
+from arcbase.agents.interface import AgentState, Fraction, Metrics, Transition
 from arcbase.agents.learner import Learner, explained_variance
 from arcbase.agents.networks.model import Model
 from arcbase.agents.returns import lambda_returns, next_values
@@ -42,8 +43,8 @@ def clipped_policy_loss(
 
 
 class PPO(Learner):
-    epochs: PositiveInt = static()
-    num_minibatches: PositiveInt = static()
+    epochs: PositiveInt = struct.field(pytree_node=False)
+    num_minibatches: PositiveInt = struct.field(pytree_node=False)
     gae_lambda: Fraction
     clip_epsilon: PositiveFloat
     value_weight: NonNegativeFloat
@@ -62,21 +63,21 @@ class PPO(Learner):
     def act(
         self, params: Any, observation: Array, action_mask: Array, key: Array, progress: Array
     ) -> tuple[Any, Any]:
-        policy, value = self.model.apply(params, observation, action_mask)
+        policy, value = self.forward(params, observation, action_mask)
         action = policy.sample(key)
         return action, (policy.log_prob(action), value)
 
     def play(
         self, params: Any, observation: Array, action_mask: Array, key: Array, greedy: bool
     ) -> Any:
-        policy, _ = self.model.apply(params, observation, action_mask)
+        policy, _ = self.forward(params, observation, action_mask)
         return policy.sample(None if greedy else key)
 
     def learn(
         self, state: AgentState, rollout: Transition, key: Array, progress: Array
     ) -> tuple[AgentState, Metrics]:
         def value_of(observation: Array, action_mask: Array) -> Array:
-            return self.model.apply(state.params, observation, action_mask)[1]
+            return self.forward(state.params, observation, action_mask)[1]
 
         log_prob, value = rollout.notes
         target = lambda_returns(
@@ -97,7 +98,7 @@ class PPO(Learner):
         return state, metrics | {"explained_variance": explained_variance(value, target)}
 
     def loss(self, params: Any, batch: Sample) -> tuple[Array, Metrics]:
-        policy, value = self.model.apply(params, batch.observation, batch.action_mask)
+        policy, value = self.forward(params, batch.observation, batch.action_mask)
         chex.assert_equal_shape([value, batch.target])
         policy_loss, metrics = clipped_policy_loss(
             policy.log_prob(batch.action), batch.log_prob, batch.advantage, self.clip_epsilon

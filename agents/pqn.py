@@ -3,17 +3,18 @@
 It has no replay and no target network; LayerNorm in the network keeps it stable instead.
 """
 
+from flax import struct
 from jax import Array
 from pydantic import PositiveInt
 
-from arcbase.agents.interface import AgentState, Fraction, Metrics, Transition, static
+from arcbase.agents.interface import AgentState, Fraction, Metrics, Transition
 from arcbase.agents.q_learning import QLearner, Sample
 from arcbase.agents.returns import lambda_returns, next_values
 
 
 class PQN(QLearner):
-    epochs: PositiveInt = static()
-    num_minibatches: PositiveInt = static()
+    epochs: PositiveInt = struct.field(pytree_node=False)
+    num_minibatches: PositiveInt = struct.field(pytree_node=False)
     q_lambda: Fraction
 
     def check(self) -> None:

@@ -36,7 +36,7 @@ class QLearner(Learner):
 
     def q_values(self, params: Any, observation: Array, action_mask: Array) -> Choices:
         """Q = the state's value + the action's score, as in a duelling network."""
-        scores, value = self.model.apply(params, observation, action_mask)
+        scores, value = self.forward(params, observation, action_mask)
         # A state with nothing allowed has no action to value; it counts as the state's own.
         stuck = scores.best_score() < RULED_OUT / 2
         table = jnp.where(stuck[:, None, None], 0, scores.table)

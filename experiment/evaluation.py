@@ -98,9 +98,9 @@ def _play(
     env_params: Any,
     agent: Agent,
     params: Any,
-    cases: Array,
-    seed: Array,
-    first: Array,
+    cases: Any,
+    seed: Any,
+    first: int,
 ) -> Episodes:
     reset_key, action_key = jax.random.split(jax.random.fold_in(key_for(seed, EVALUATIONS), first))
     keys = jax.random.split(reset_key, len(cases))

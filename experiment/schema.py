@@ -3,7 +3,7 @@
 import dataclasses
 import pkgutil
 from collections.abc import Mapping
-from typing import Annotated, Any, Literal, get_type_hints
+from typing import Annotated, Any, Literal, cast, get_type_hints
 
 from pydantic import BeforeValidator, Field, PositiveFloat, PositiveInt, create_model
 
@@ -86,7 +86,7 @@ def instantiate[T](key: str, values: Mapping[str, Any], base: type[T], **supplie
             default = ... if field.default is dataclasses.MISSING else field.default
             fields[field.name] = (_annotation(cls, field), default)
     checked = create_model(cls.__name__, __base__=Settings, **fields).check(values, key)
-    return cls(**dict(checked), **supplied)
+    return cast(T, cls(**dict(checked), **supplied))
 
 
 def _annotation(cls: type, field: dataclasses.Field) -> Any:

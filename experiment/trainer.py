@@ -64,7 +64,7 @@ def over_seeds[T](function: Callable[..., T], *args: Any) -> T:
 
 
 @jit(static_argnames="env")
-def start(env: Environment, env_params: Any, agent: Agent, seeds: Array, params: Any) -> Carry:
+def start(env: Environment, env_params: Any, agent: Agent, seeds: Any, params: Any) -> Carry:
     """The carry before the first update; `params` may be None, for fresh ones."""
 
     def one_seed(seed: Array, params: Any) -> Carry:
@@ -125,7 +125,7 @@ def _update(
 ) -> tuple[AgentState, Any, Totals]:
     """One rollout of every environment, and what the agent learns from it."""
 
-    def step(env_state: Any, key: Array) -> tuple[Any, tuple[Transition, Metrics]]:
+    def step(env_state: Any, key: Array) -> tuple[Any, Any]:
         if mesh is not None and mesh.size > 1:
             by_env = NamedSharding(mesh, PartitionSpec("envs"))
             env_state = jax.lax.with_sharding_constraint(env_state, by_env)

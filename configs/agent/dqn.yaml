@@ -1,13 +1,14 @@
 # @package _global_
+# The keys that PPO has too are explained in ppo.yaml.
 agent:
   name: dqn
   _target_: arcbase.agents.dqn.DQN
   rollout_steps: 8
-  replay_steps: 32768
+  replay_steps: 32768  # over all environments; about 1 GB at 30 × 30
   batch_size: 128
-  gradient_steps: 8
+  gradient_steps: 8    # after each rollout
   n_step: 2
-  target_rate: 0.05
+  target_rate: 0.05    # how far the target network moves at each gradient step
   learning_rate: 3e-3
   final_learning_rate_fraction: 0.1
   max_grad_norm: 1.0
@@ -15,4 +16,6 @@ agent:
   reward_clip: 0.2
   epsilon_start: 1.0
   epsilon_end: 0.1
-  epsilon_decay_fraction: 0.4
+  epsilon_decay_fraction: 0.4  # of the run
+arch:
+  total_timesteps: ${by:env.action.mode,{point:2e5,bbox:4e5}}

@@ -1,4 +1,5 @@
 # @package _global_
+# The keys that PPO has too are explained in ppo.yaml.
 agent:
   name: pqn
   _target_: arcbase.agents.pqn.PQN
@@ -13,4 +14,6 @@ agent:
   q_lambda: 0.2
   epsilon_start: 1.0
   epsilon_end: 0.1
-  epsilon_decay_fraction: 0.4
+  epsilon_decay_fraction: 0.4  # of the run
+arch:
+  total_timesteps: ${by:env.action.mode,{point:2e5,bbox:4e5}}

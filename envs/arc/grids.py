@@ -2,6 +2,7 @@
 
 from functools import reduce
 from operator import or_
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -23,7 +24,7 @@ class Grid(struct.PyTreeNode):
     width: Array  # i32
 
 
-def pack(layout: Layout, cells: Array) -> Grid:
+def pack(layout: Layout, cells: Any) -> Grid:
     """From int8[..., H, W], -1 outside the live area. NumPy input is packed on the host."""
     live = cells >= 0
     planes = tuple(layout.pack(live & ((cells >> k) & 1 == 1)) for k in range(4))

@@ -68,7 +68,7 @@ def select_box(layout: Layout, grid: Grid, box: Box) -> Selection:
 def select_cells(layout: Layout, grid: Grid, cells: Board) -> Selection:
     box = layout.bounds(cells)
     clipped = layout.bounds(cells & grids.live_area(layout, grid))
-    return Selection(cells, box, clipped, box.bottom == 0)
+    return Selection(cells, box, clipped, jnp.equal(box.bottom, 0))
 
 
 def apply(

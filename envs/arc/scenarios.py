@@ -41,7 +41,7 @@ def load_scenario(scenario: Scenario) -> list[Task]:
 
 def available_task_ids(scenario: str = "Mini", path: str | Path | None = None) -> list[str]:
     """The names of a scenario's tasks. `make(f"{family}-{name}")` plays one of them."""
-    tasks = load_scenario(Scenario(name=scenario, path=path and str(path)))
+    tasks = load_scenario(Scenario(name=scenario, path=str(path) if path else None))
     return [task.name for task in tasks]
 
 

@@ -43,10 +43,9 @@ def main(argv: list[str] | None = None) -> None:
             args.json.write_text(json.dumps(scores, indent=2) + "\n")
         if args.npz:
             arrays = {key: np.concatenate([each[key] for each in episodes]) for key in episodes[0]}
+            contents: dict[str, Any] = arrays | {k: v for k, v in facts.items() if v is not None}
             with args.npz.open("wb") as file:
-                np.savez_compressed(
-                    file, **arrays, **{k: v for k, v in facts.items() if v is not None}
-                )
+                np.savez_compressed(file, **contents)
 
 
 def _steps(batch: Episodes, index: int, names: np.ndarray, seed: int) -> dict[str, Any]:
