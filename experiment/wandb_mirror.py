@@ -54,7 +54,7 @@ class WandbMirror:
         with self._guarded():
             for row in rows:
                 run = self._runs.get(row["seed"])
-                if run is not None and row["step"] >= run.starting_step:
+                if run is not None and row["step"] >= run.step:
                     # The last row stays open, for the table and the pictures to join it.
                     run.log(dict(row), step=row["step"], commit=row["step"] < self._final_step)
 

@@ -1,0 +1,40 @@
+"""Runs the training command as a user would, and keeps measurements in results/."""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from typing import Any
+
+ROOT = Path(__file__).parents[1]
+
+type Row = dict[str, Any]
+
+
+def measure_run(overrides: list[str]) -> Row:
+    """The run's summary, with the whole process's seconds and memory. Nothing is precompiled."""
+    with tempfile.TemporaryDirectory() as scratch:
+        command = [sys.executable, ROOT / "run_experiment.py", *overrides, f"run_dir={scratch}/run"]
+        environment = {k: v for k, v in os.environ.items() if k != "ARCBASE_DATA"}
+        environment["JAX_COMPILATION_CACHE_DIR"] = f"{scratch}/cache"
+        began = time.monotonic()
+        _, status, usage = os.wait4(subprocess.Popen(command, env=environment).pid, 0)
+        seconds = time.monotonic() - began
+        if status:
+            sys.exit(f"The run failed: {' '.join(overrides)}")
+        summary = json.loads(Path(scratch, "run", "summary.json").read_bytes())
+    peak_bytes = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+    return summary | {"seconds": seconds, "peak_mb": peak_bytes / 1e6}
+
+
+def read_rows(name: str) -> list[Row]:
+    path = ROOT / "results" / f"{name}.jsonl"
+    return [*map(json.loads, path.read_text().splitlines())] if path.exists() else []
+
+
+def write_rows(name: str, rows: list[Row]) -> None:
+    text = "".join(json.dumps(row) + "\n" for row in rows)
+    (ROOT / "results" / f"{name}.jsonl").write_text(text)

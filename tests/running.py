@@ -1,0 +1,57 @@
+"""Short runs. They keep the default shapes, so that each program is compiled once per session."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+
+from arcbase.experiment.checkpoints import Checkpoints
+from arcbase.experiment.composition import load_config
+from arcbase.experiment.run import run
+from arcbase.experiment.run_folder import RunFolder
+
+ROOT = Path(__file__).parents[1]
+UPDATE = 1024  # steps, by default
+QUIET = ["logger.wandb.mode=disabled", "logger.pictures=false"]
+
+
+def short(folder, updates=4, evaluations=2):
+    sizes = [f"arch.total_timesteps={updates * UPDATE}", f"arch.num_evaluation={evaluations}"]
+    return [*sizes, *QUIET, f"run_dir='{folder}'"]
+
+
+def train(*overrides):
+    return run(load_config(overrides))
+
+
+def launch(*overrides, **options):
+    command = [sys.executable, ROOT / "run_experiment.py", *overrides]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+    return subprocess.Popen(command, text=True, **pipes, **options)
+
+
+def finish(process):
+    output = process.communicate(timeout=600)[0]
+    return process.returncode, output
+
+
+def metric_lines(folder):
+    """Without their timings."""
+    rows = map(json.loads, (folder / "metrics.jsonl").read_text().splitlines())
+    return [{k: v for k, v in row.items() if "second" not in k} for row in rows]
+
+
+def saved_arrays(folder, step=None):
+    arrays = Checkpoints(RunFolder(folder)).load(step).arrays
+    return {name: array for name, array in arrays.items() if not name.startswith("clock.")}
+
+
+def assert_same_run(folder, other):
+    assert metric_lines(folder) == metric_lines(other)
+    np.testing.assert_equal(saved_arrays(folder), saved_arrays(other))
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
