@@ -31,5 +31,8 @@ hydra:  # Hydra makes no folders of its own.
     subdir: .
   job:
     chdir: false
+  callbacks:
+    refuse_mistakes:
+      _target_: arcbase.experiment.sweeps.RefuseMistakes
   help:
     app_name: arcbase

@@ -149,13 +149,14 @@ def _digest(file: Path) -> str:
 
 
 def _digests(path: Path) -> dict[str, str]:
-    return {str(f.relative_to(path)): _digest(f) for f in sorted(path.rglob("*")) if f.is_file()}
+    files = (file for file in sorted((path / "state").rglob("*")) if file.is_file())
+    return {str(file.relative_to(path)): _digest(file) for file in files}
 
 
 def _intact(path: Path) -> bool:
     try:
         listed: Mapping[str, str] = json.loads((path / "sha256.json").read_bytes())
-        return all(_digest(path / name) == digest for name, digest in listed.items())
+        return bool(listed) and all(_digest(path / name) == listed[name] for name in listed)
     except (OSError, ValueError):
         return False
 

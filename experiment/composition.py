@@ -7,6 +7,7 @@ from datetime import datetime
 from typing import Any
 
 from hydra import compose, initialize_config_module
+from hydra.core.global_hydra import GlobalHydra
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.errors import HydraException, MissingConfigException, OverrideParseException
 from omegaconf import DictConfig, OmegaConf
@@ -56,6 +57,10 @@ def overridden(config: Mapping[str, Any], overrides: Sequence[str]) -> dict[str,
     return result
 
 
+def key_of(override: str) -> str:
+    return override.partition("=")[0].lstrip("+~")
+
+
 def resolved(config: DictConfig) -> dict[str, Any]:
     values: Any = OmegaConf.to_container(config, resolve=True, throw_on_missing=True)
     return values
@@ -70,7 +75,7 @@ def flatten(values: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, 
 
 
 def unknown_key(key: str, values: Mapping[str, Any]) -> InputError:
-    keys = [name for name, _ in flatten(values)]
+    keys = [*values, *(name for name, _ in flatten(values))]
     same_ending = [name for name in keys if name.endswith(f".{key.rpartition('.')[2]}")]
     hint = near_matches(key, keys) or near_matches(key.rpartition(".")[2], same_ending)
     return InputError(f"Unknown config key '{key}'.{hint}")
@@ -89,10 +94,14 @@ def explain(error: Exception) -> InputError:
         )
     if match := re.match(r"Could not override '([^']+)'", message):
         # The node that refused the key knows the config as it had been composed so far.
-        values = _composed_so_far(error.__cause__) or load_config()
+        values = _composed_so_far(error.__cause__) or _defaults()
         return unknown_key(match[1], {**values, "experiment": None})
     cause = f" {str(error.__cause__).splitlines()[0]}" if error.__cause__ else ""
     return InputError(" ".join(message.partition("\n\nConfig search path")[0].split()) + cause)
+
+
+def _defaults() -> dict[str, Any]:
+    return resolved(compose("config")) if GlobalHydra().is_initialized() else load_config()
 
 
 def _composed_so_far(cause: BaseException | None) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """The `env` and `reward` settings. configs/env/arc.yaml and docs/config.md explain each key."""
 
+from collections.abc import Callable
 from typing import Annotated, Any, Literal
 
 from pydantic import Field, ImportString, NonNegativeFloat, field_validator
@@ -9,7 +10,7 @@ from arcbase.envs.arc.task_files import MAX_SIDE
 from arcbase.envs.errors import near_matches
 from arcbase.envs.settings import Settings
 
-# YAML and the command line read ids such as 00576224 and 25094e63 as numbers.
+# YAML and the command line read ids such as 00576224 and 5117e062 as numbers.
 type TaskName = str | int | float
 
 
@@ -70,4 +71,4 @@ class RewardConfig(Settings):
     step_penalty: float = -0.005
     success_bonus: float = 10.0
     unsolved_submission_penalty: float = -1.0
-    function: ImportString | None = None
+    function: ImportString[Callable[..., Any]] | None = None

@@ -7,7 +7,7 @@ from typing import Any
 
 from arcbase.envs import InputError
 from arcbase.experiment.checkpoints import Checkpoints
-from arcbase.experiment.composition import overridden
+from arcbase.experiment.composition import key_of, overridden
 from arcbase.experiment.console import warn
 from arcbase.experiment.run_folder import RunFolder
 from arcbase.experiment.setup import Setup, prepare
@@ -26,7 +26,7 @@ def load_policy(args: argparse.Namespace) -> tuple[RunFolder, Setup, int, dict[i
     """The folder, its setup after the overrides, the checkpoint's step, and parameters by seed."""
     folder = RunFolder.existing(args.run)
     stored = folder.config()
-    keys = [override.partition("=")[0].lstrip("+") for override in args.overrides]
+    keys = [key_of(override) for override in args.overrides]
     for key in keys:
         if key.partition(".")[0] in stored.keys() - {"env", "reward", "evaluation"}:
             raise InputError(

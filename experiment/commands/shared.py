@@ -16,13 +16,20 @@ from arcbase.experiment.run_folder import RunError
 
 @contextmanager
 def command() -> Iterator[None]:
-    """Sets a process up, and reports the failures that we can explain without a traceback."""
+    """Sets a process up."""
     sys.path.append(os.getcwd())  # for a user's own agents, networks and reward functions
     logging.getLogger("absl").setLevel(logging.ERROR)
     if jax.config.jax_compilation_cache_dir is None:  # type: ignore[attr-defined]
         cache = platformdirs.user_cache_path("arcbase") / "jax"
         jax.config.update("jax_compilation_cache_dir", str(cache))
         jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.1)
+    with explained_errors():
+        yield
+
+
+@contextmanager
+def explained_errors() -> Iterator[None]:
+    """Exits with one message, and no traceback, on the failures that we can explain."""
     try:
         yield
     except (InputError, RunError, *CONFIG_ERRORS) as error:

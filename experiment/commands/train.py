@@ -1,9 +1,6 @@
 """arcbase [-m] [overrides]: train."""
 
-import hashlib
 import os
-import re
-from collections.abc import Sequence
 from pathlib import Path
 
 import hydra
@@ -11,10 +8,11 @@ from hydra.core.hydra_config import HydraConfig
 from hydra.types import RunMode
 from omegaconf import DictConfig
 
-from arcbase.experiment.commands.shared import command
-from arcbase.experiment.composition import overridden, resolved
+from arcbase.experiment.commands.shared import command, explained_errors
+from arcbase.experiment.composition import key_of, overridden, resolved
 from arcbase.experiment.run import run
 from arcbase.experiment.run_folder import RunFolder, is_free
+from arcbase.experiment.sweeps import job_name
 
 
 def main() -> None:
@@ -25,27 +23,27 @@ def main() -> None:
 
 @hydra.main("pkg://arcbase.configs", "config", version_base="1.3")
 def _job(composed: DictConfig) -> None:
-    config, context = resolved(composed), HydraConfig.get()
+    context = HydraConfig.get()
     overrides = list(context.overrides.task)
     if context.mode == RunMode.MULTIRUN:
-        sweep = Path(context.sweep.dir)
-        config["run_dir"] = str(sweep / job_name(overrides))
-        config["logger"]["wandb"]["group"] = config["logger"]["wandb"]["group"] or sweep.name
-    elif config["run_dir"] is not None and all(is_free(_key(each)) for each in overrides):
+        _sweep_job(composed, overrides, Path(context.sweep.dir))
+    else:
+        with explained_errors():
+            _single_run(composed, overrides)
+
+
+def _single_run(composed: DictConfig, overrides: list[str]) -> None:
+    config = resolved(composed)
+    if config["run_dir"] is not None and all(is_free(key_of(each)) for each in overrides):
         # Nothing names an experiment, so a run that is there already keeps its own.
         folder = RunFolder(str(config["run_dir"]))
         config = overridden(folder.config(), overrides) if folder.holds_run() else config
     run(config)
 
 
-def job_name(overrides: Sequence[str]) -> str:
-    """A folder name for a job of a sweep: its overrides, with a hash if they had to be cut."""
-    ignored = ("run_dir", "logger", "checkpoint")
-    text = ",".join(sorted(o for o in overrides if _key(o).partition(".")[0] not in ignored))
-    name = re.sub(r"[^\w.=,+-]", "_", text, flags=re.ASCII)[:150]
-    suffix = "" if name == text else f"-{hashlib.sha256(text.encode()).hexdigest()[:8]}"
-    return name + suffix or "default"
-
-
-def _key(override: str) -> str:
-    return override.partition("=")[0].lstrip("+~")
+def _sweep_job(composed: DictConfig, overrides: list[str], sweep: Path) -> None:
+    """A failure is left to Hydra, which goes on with the other jobs and then raises it."""
+    config = resolved(composed)
+    config["run_dir"] = str(sweep / job_name(overrides))
+    config["logger"]["wandb"]["group"] = config["logger"]["wandb"]["group"] or sweep.name
+    run(config)
