@@ -7,8 +7,8 @@ of its files, and gets its final name only once that list is on disk.
 import hashlib
 import json
 import os
-import re
 import shutil
+import tempfile
 from collections.abc import Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
@@ -111,6 +111,7 @@ class Checkpoints:
         draft = self.path / f".{step}.tmp"
         try:
             draft.mkdir(parents=True)
+            _try_room(draft, arrays)
             with _orbax() as orbax:
                 orbax.save(draft / "state", arrays)
             (draft / "sha256.json").write_text(json.dumps(_digests(draft)))
@@ -118,10 +119,12 @@ class Checkpoints:
                 _sync(path)
             draft.rename(self.path / str(step))
             _sync(self.path)
-        except (OSError, ValueError) as error:  # TensorStore reports a full disk as a ValueError.
+        except (
+            OSError,
+            ValueError,
+        ) as error:  # TensorStore reports a failed write as a ValueError.
             shutil.rmtree(draft, ignore_errors=True)
-            quoted = re.search(r"OS error \d+: \w+ ([\w ]+)", str(error))
-            reason = getattr(error, "strerror", None) or (quoted[1] if quoted else error)
+            reason = getattr(error, "strerror", None) or error
             raise cannot_write(self.path / str(step), reason) from error
         best = self.best()
         for old in self.steps()[:-keep]:
@@ -136,7 +139,14 @@ class Checkpoints:
 def _orbax() -> Any:
     import orbax.checkpoint as ocp  # Slow to import, and not needed to refuse a bad config.
 
-    return ocp.Checkpointer(ocp.PyTreeCheckpointHandler())
+    # With OCDBT, a path that has [brackets] silently gives a checkpoint that cannot be read.
+    return ocp.Checkpointer(ocp.PyTreeCheckpointHandler(use_ocdbt=False))
+
+
+def _try_room(folder: Path, arrays: Arrays) -> None:
+    """Meets a full disk or quota before Orbax does, which prints a traceback for every array."""
+    with tempfile.TemporaryFile(dir=folder) as file:
+        file.write(bytes(sum(array.nbytes + 16_384 for array in arrays.values())))  # with folders
 
 
 def _name(path: Any) -> str:

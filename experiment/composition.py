@@ -18,9 +18,11 @@ from arcbase.envs.errors import InputError, near_matches
 CONFIG_ERRORS = (HydraException, OmegaConfBaseException)
 
 
-def _by(key: str, table: Mapping[str, Any], *, _root_: DictConfig) -> Any:
-    """${by:KEY,{a:1,b:2}} is 2 if KEY is b, and the first entry for anything not listed."""
-    return table.get(str(OmegaConf.select(_root_, key)), next(iter(table.values())))
+def _by(*arguments: Any, _root_: DictConfig) -> Any:
+    """${by:KEY,...,{a:1,b:2}}: the entry of the first key whose value has one, or else the first."""
+    *keys, table = arguments
+    values = (str(OmegaConf.select(_root_, key)) for key in keys)
+    return table[next((value for value in values if value in table), next(iter(table)))]
 
 
 def _sweep_dir(*, _root_: DictConfig) -> str:

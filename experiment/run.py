@@ -4,7 +4,6 @@ import secrets
 import time
 from collections.abc import Callable, Mapping
 from datetime import datetime
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -87,8 +86,7 @@ class _Run:
         setup, folder = self.setup, self.folder
         saved = self.checkpoints.load()
         seeds = np.array(setup.config.arch.seeds, np.uint32)
-        start = partial(trainer.start, setup.env, setup.env_params, setup.agent, seeds, params)
-        carry = start() if saved is None else jax.eval_shape(start)
+        carry = trainer.start(setup.env, setup.env_params, setup.agent, seeds, params)
         if saved is not None:
             console.say(f"Resuming from step {saved.step:,}.")
             carry = snapshots.restore(setup, carry, saved, folder)

@@ -71,7 +71,8 @@ class Config(Settings):
 
 def instantiate[T](key: str, values: Mapping[str, Any], base: type[T], **supplied: Any) -> T:
     """Builds the dataclass that `_target_` names, after checking the other keys by its fields."""
-    values = {name: value for name, value in values.items() if name != "name"}
+    labels = ("name", "head")  # for other keys' defaults to refer to
+    values = {name: value for name, value in values.items() if name not in labels}
     target = values.pop("_target_", None)
     try:
         cls = pkgutil.resolve_name(str(target))

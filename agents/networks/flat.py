@@ -7,11 +7,14 @@ from pydantic import PositiveInt
 
 from arcbase.agents.networks.layers import Conv3x3, cell_features, maybe_normalise
 
+# Flax's default halves the signal at each SiLU, and little of it then reaches a deep network's head.
+_HE = nn.initializers.he_normal()
+
 
 def _dense_layers(x: Array, widths: tuple[int, ...], layer_norm: bool) -> Array:
     x = x.reshape(len(x), -1)
     for width in widths:
-        x = nn.silu(maybe_normalise(nn.Dense(width)(x), layer_norm))
+        x = nn.silu(maybe_normalise(nn.Dense(width, kernel_init=_HE)(x), layer_norm))
     return x
 
 
@@ -38,7 +41,7 @@ class CNN(nn.Module):
     def __call__(self, observation: Array) -> Array:
         x = cell_features(observation)
         for width in self.stages:
-            x = maybe_normalise(Conv3x3(width)(x), self.layer_norm)
+            x = maybe_normalise(Conv3x3(width, _HE)(x), self.layer_norm)
             for _ in range(self.blocks):
                 x += Conv3x3(width)(nn.silu(Conv3x3(width)(nn.silu(x))))
             x = nn.silu(x)

@@ -28,13 +28,14 @@ class Conv3x3(nn.Module):
     """`nn.Conv(features, (3, 3))` as one matrix product, which a CPU runs far faster in `scan`."""
 
     features: int
+    kernel_init: nn.initializers.Initializer = nn.linear.default_kernel_init
 
     @nn.compact
     def __call__(self, x: Array) -> Array:
         _, height, width, _ = x.shape
         padded = jnp.pad(x, ((0, 0), (1, 1), (1, 1), (0, 0)))
         shifted = [padded[:, r : r + height, c : c + width] for r in range(3) for c in range(3)]
-        return nn.Dense(self.features)(jnp.concatenate(shifted, -1))
+        return nn.Dense(self.features, kernel_init=self.kernel_init)(jnp.concatenate(shifted, -1))
 
 
 def maybe_normalise(x: Array, layer_norm: bool) -> Array:

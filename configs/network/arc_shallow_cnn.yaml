@@ -1,5 +1,6 @@
 # After jaxarc-baselines, with a flat head.
 name: arc_shallow_cnn
+head: flat
 _target_: arcbase.agents.networks.flat.CNN
 stages: [32, 32]
 blocks: 0
