@@ -29,16 +29,16 @@ PEER_WRAPPERS = {"point": PointActionWrapper, "bbox": BboxActionWrapper, "mask":
 def compiled_rollout(env: Any, params: Any, actions: Any) -> Callable[[], Any]:
     """Every observation and reward goes into the result, so XLA cannot drop their computation."""
     keys = jax.random.split(jax.random.PRNGKey(1), actions["operation"].shape[1])
-    state, first = jax.jit(jax.vmap(env.reset, (0, None)))(keys, params)
+    state, first = jax.jit(jax.vmap(lambda key: env.reset(key, params)))(keys)
 
-    def rollout(start: Any, actions: Any, params: Any) -> Any:
+    def rollout(start: Any, actions: Any) -> Any:
         def step(carry: Any, action: Any) -> Any:
-            state, timestep = jax.vmap(env.step, (0, 0, None))(carry[0], action, params)
+            state, timestep = jax.vmap(lambda *two: env.step(*two, params))(carry[0], action)
             return (state, carry[1] + timestep.observation, carry[2] + timestep.reward), None
 
         return jax.lax.scan(step, start, actions)[0]
 
-    arguments = (state, first.observation, jnp.zeros(len(keys))), actions, params
+    arguments = (state, first.observation, jnp.zeros(len(keys))), actions
     program = jax.jit(rollout).lower(*arguments).compile()
     jax.block_until_ready(program(*arguments))
     return lambda: jax.block_until_ready(program(*arguments))
