@@ -23,8 +23,8 @@ class DQN(QLearner):
     n_step: PositiveInt = struct.field(pytree_node=False)
     target_rate: Fraction
 
-    def check(self) -> None:
-        super().check()
+    def check(self, env: Any) -> None:
+        super().check(env)
         if self.n_step > self.rollout_steps:
             raise InputError(
                 f"agent.n_step={self.n_step} exceeds agent.rollout_steps={self.rollout_steps}, "

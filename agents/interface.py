@@ -1,5 +1,6 @@
 """What the trainer asks of an agent: a few pure functions over a pytree."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Annotated, Any
 
@@ -11,6 +12,7 @@ from pydantic import Field, PositiveInt
 from arcbase.envs.spaces import ActionSpace, ArraySpace
 
 type Metrics = dict[str, Array]
+type Policy = Callable[[Array, Array, Array, Array], Any]  # of (step, observation, action_mask, key)
 type Fraction = Annotated[float, Field(ge=0, le=1)]
 
 
@@ -22,6 +24,10 @@ class Spec:
     action_space: ActionSpace
     max_episode_steps: int
     num_envs: int
+    num_policies: int | None = None  # with a policy per task, how many
+    policies_at_once: int | None = None
+    num_task_vectors: int | None = None  # if the last two channels are a task's index
+    max_inputs: int | None = None  # different input grids in one batch, if they are known to be few
 
 
 class Transition(struct.PyTreeNode):
@@ -55,8 +61,8 @@ class Agent(struct.PyTreeNode):
     network: nn.Module = struct.field(pytree_node=False)
     rollout_steps: PositiveInt = struct.field(pytree_node=False)
 
-    def check(self) -> None:
-        """Raises an InputError if the settings cannot work. Runs before anything compiles."""
+    def check(self, env: Any) -> None:
+        """Raises an InputError if the settings cannot work in this bare environment."""
 
     def init_params(self, key: Array) -> Any:
         return {}
@@ -76,6 +82,14 @@ class Agent(struct.PyTreeNode):
     ) -> Any:
         """The actions to be evaluated on."""
         raise NotImplementedError
+
+    def policy(self, params: Any, first_observation: Array, greedy: bool) -> Policy:
+        """Plays whole episodes of an evaluation. Override it to plan them ahead."""
+        return lambda _, observation, mask, key: self.play(params, observation, mask, key, greedy)
+
+    def lessons(self, env: Any, env_params: Any, key: Array) -> Any:
+        """What `learn` gets in place of a rollout, for an agent that is not RL; else None."""
+        return None
 
     def learn(
         self, state: AgentState, rollout: Transition, key: Array, progress: Array

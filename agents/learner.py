@@ -3,15 +3,20 @@
 from collections.abc import Callable
 from typing import Any
 
+import flax.linen as nn
 import jax
 import jax.numpy as jnp
 import optax
+from flax import struct
 from jax import Array
-from pydantic import PositiveFloat
+from pydantic import NonNegativeFloat, PositiveFloat
 
 from arcbase.agents.choices import Choices
-from arcbase.agents.interface import Agent, AgentState, Fraction, Metrics
+from arcbase.agents.interface import Agent, AgentState, Fraction, Metrics, Policy
 from arcbase.agents.networks.model import Model
+from arcbase.agents.painters import pictures
+from arcbase.agents.painters.head import PaintingModel
+from arcbase.agents.painters.networks import Painter
 from arcbase.envs.errors import InputError
 
 type Loss = Callable[[Any, Any], tuple[Array, Metrics]]  # of (params, batch)
@@ -21,11 +26,14 @@ class Learner(Agent):
     learning_rate: PositiveFloat
     final_learning_rate_fraction: Fraction
     max_grad_norm: PositiveFloat
-    gamma: Fraction
-    reward_clip: PositiveFloat | None
+    gamma: Fraction = struct.field(default=0.0, kw_only=True)
+    reward_clip: PositiveFloat | None = struct.field(default=None, kw_only=True)
+    l1_weight: NonNegativeFloat = struct.field(default=0.0, kw_only=True, pytree_node=False)
 
     @property
-    def model(self) -> Model:
+    def model(self) -> nn.Module:
+        if isinstance(self.network, Painter):
+            return PaintingModel(self.network, self.spec)
         return Model(self.network, self.spec.action_space)
 
     @property
@@ -36,6 +44,24 @@ class Learner(Agent):
     def forward(self, params: Any, observation: Array, action_mask: Array) -> tuple[Choices, Array]:
         outputs: Any = self.model.apply(params, observation, action_mask)
         return outputs
+
+    def picture(self, params: Any, observation: Array) -> pictures.Picture:
+        """A painter's prediction."""
+        outputs: Any = self.model.apply(params, observation, method="picture_and_value")
+        return outputs[0]
+
+    def policy(self, params: Any, first_observation: Array, greedy: bool) -> Policy:
+        """A painter's greedy episode is known at its start; its other one is its runner-up."""
+        if not isinstance(self.network, Painter):
+            return super().policy(params, first_observation, greedy)
+        choose = pictures.likeliest if greedy else pictures.runner_up
+        return pictures.paint(self.spec.action_space, choose(self.picture(params, first_observation)))
+
+    def check(self, env: Any) -> None:
+        if isinstance(self.network, Painter):
+            pictures.check_can_paint(env)
+        elif self.spec.num_task_vectors:
+            raise InputError("The task_index channels need a painter, such as painter_pointer.")
 
     def init_params(self, key: Array) -> Any:
         space = self.spec.observation_space
@@ -56,6 +82,9 @@ class Learner(Agent):
     ) -> tuple[AgentState, Metrics]:
         """One gradient step."""
         (value, metrics), gradient = jax.value_and_grad(loss, has_aux=True)(state.params, batch)
+        if self.l1_weight:
+            pull = jax.grad(l1_norm)(state.params)
+            gradient = optax.tree.add_scale(gradient, self.l1_weight, pull)
         direction, optimiser = self.optimiser.update(gradient, state.optimiser)
         rate = self.learning_rate * (1 - progress * (1 - self.final_learning_rate_fraction))
         params = jax.tree.map(lambda old, step: old - rate * step, state.params, direction)
@@ -92,6 +121,12 @@ class Learner(Agent):
 
         state, metrics = jax.lax.scan(step, state, orders.reshape(epochs * num_minibatches, -1))
         return state, jax.tree.map(jnp.mean, metrics)
+
+
+def l1_norm(params: Any) -> Array:
+    """Of the kernels. With few demonstrations and many clues, it favours the simple rule."""
+    leaves = jax.tree.leaves_with_path(params)
+    return jnp.sum(jnp.stack([jnp.abs(x).sum() for path, x in leaves if path[-1].key == "kernel"]))
 
 
 def explained_variance(values: Array, targets: Array) -> Array:

@@ -7,6 +7,7 @@ and entropy cannot bring a lost operation back, because its gradient vanishes wi
 from typing import Any, NamedTuple
 
 import chex
+import flax.linen as nn
 import jax.numpy as jnp
 from flax import struct
 from jax import Array
@@ -14,7 +15,7 @@ from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 
 from arcbase.agents.interface import AgentState, Fraction, Metrics, Transition
 from arcbase.agents.learner import Learner, explained_variance
-from arcbase.agents.networks.model import Model
+from arcbase.agents.painters.head import PaintingModel
 from arcbase.agents.returns import lambda_returns, next_values
 
 
@@ -52,12 +53,15 @@ class PPO(Learner):
     barrier_weight: NonNegativeFloat
 
     @property
-    def model(self) -> Model:
+    def model(self) -> nn.Module:
+        if isinstance(model := super().model, PaintingModel):
+            return model.clone(sharpness=3.0)
         # Start with small selections: a large one at random does harm, which hides what each
         # cell earns and teaches the policy to paint nothing.
-        return Model(self.network, self.spec.action_space, cell_cost=2.0)
+        return model.clone(cell_cost=2.0)
 
-    def check(self) -> None:
+    def check(self, env: Any) -> None:
+        super().check(env)
         self.check_minibatches(self.num_minibatches)
 
     def act(

@@ -3,6 +3,8 @@
 It has no replay and no target network; LayerNorm in the network keeps it stable instead.
 """
 
+from typing import Any
+
 from flax import struct
 from jax import Array
 from pydantic import PositiveInt
@@ -17,8 +19,8 @@ class PQN(QLearner):
     num_minibatches: PositiveInt = struct.field(pytree_node=False)
     q_lambda: Fraction
 
-    def check(self) -> None:
-        super().check()
+    def check(self, env: Any) -> None:
+        super().check(env)
         self.check_minibatches(self.num_minibatches)
 
     def learn(

@@ -27,7 +27,8 @@ class QLearner(Learner):
     epsilon_end: Fraction
     epsilon_decay_fraction: PositiveFloat
 
-    def check(self) -> None:
+    def check(self, env: Any) -> None:
+        super().check(env)
         if isinstance(self.spec.action_space, MaskSpace):
             raise InputError(
                 "Q-learning cannot use env.action.mode=mask: it needs the best of all subsets of "

@@ -57,6 +57,10 @@ class Environment(ABC):
     def unwrapped(self) -> "Environment":
         return self
 
+    def only_task(self, params: Any, task: Array) -> Any:
+        """Parameters with which `reset` draws from that task alone, for a policy per task."""
+        raise NotImplementedError
+
     def summarise(self, means: Mapping[str, float]) -> dict[str, float | None]:
         """Metrics over episodes, from the means of `extras["episode_metrics"]`."""
         return dict(means)

@@ -19,7 +19,7 @@ CONFIG_ERRORS = (HydraException, OmegaConfBaseException)
 
 
 def _by(*arguments: Any, _root_: DictConfig) -> Any:
-    """${by:KEY,...,{a:1,b:2}}: the entry of the first key whose value has one, or else the first."""
+    """${by:KEY,...,{a:1,b:2}}: the entry of the first key whose value has one, else the first."""
     *keys, table = arguments
     values = (str(OmegaConf.select(_root_, key)) for key in keys)
     return table[next((value for value in values if value in table), next(iter(table)))]

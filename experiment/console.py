@@ -43,8 +43,23 @@ def progress_bar(done: int, total: int) -> Iterator[Callable[[int, float], None]
 
 def answer_notice(facts: Mapping[str, Any]) -> str:
     if facts["answer_shown"]:
-        return "The answer was shown: the target grid is a channel of the observation."
-    return "The answer was hidden. These scores are on demonstration pairs, not test pairs."
+        return (
+            "The answer was shown: the target grid is a channel of the observation. So test "
+            "pairs are not scored; env.observation_wrappers.answer_grid=false scores them."
+        )
+    tests = facts["test_pairs"]
+    lines = [
+        f"The answer was hidden. {tests['scored']} of {tests['total']} test pairs were scored; "
+        "metrics without test_ in their name are on demonstration pairs."
+    ]
+    for key, remark in {
+        "without_output": "No known output",
+        "contaminated": "Left out for being among the training pairs",
+        "too_large": "Counted as wrong for not fitting the canvas",
+    }.items():
+        if names := tests[key]:
+            lines.append(f"{remark} ({len(names)}): {', '.join(names[:5])}{', ...' * (len(names) > 5)}")
+    return "\n".join(lines)
 
 
 def show_evaluation(rows: list[dict[str, Any]]) -> None:

@@ -4,6 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
+from itertools import pairwise
 from operator import itemgetter
 from typing import Any, NamedTuple
 
@@ -35,19 +36,35 @@ class Episodes(NamedTuple):
 
 def play(setup: Setup, params: Any, seed: int, cases: Sequence[int] = ()) -> Iterator[Episodes]:
     """The evaluation's episodes, or one episode of each of `cases`, a batch at a time."""
-    settings, env = setup.config.evaluation, setup.eval_env
+    settings, names = setup.config.evaluation, setup.eval_env.case_names()
     greedy = settings.policy == "greedy"
-    every = np.arange(len(env.case_names())).repeat(1 if greedy else settings.episodes)
+    every = np.arange(len(names)).repeat(1 if greedy else settings.episodes)
     wanted = np.array(cases) if cases else every
-    fits = max(1, _VALUES_PER_BATCH // math.prod(setup.agent.spec.observation_space.shape))
-    size = min(1 << (fits.bit_length() - 1), max(16, 1 << (len(every) - 1).bit_length()))
-    for first in range(0, len(wanted), size):
-        batch = wanted[first : first + size].astype(np.int32)
-        padded = np.pad(batch, (0, size - len(batch)), mode="edge")
-        played = _play(
-            env, greedy, setup.eval_params, setup.agent, params, padded, np.uint32(seed), first
-        )
-        yield jax.tree.map(itemgetter(slice(len(batch))), jax.device_get(played))
+    return play_cases(setup, params, seed, wanted, [names[case] for case in wanted], greedy)
+
+
+def play_cases(
+    setup: Setup, params: Any, seed: int, cases: np.ndarray, tasks: Sequence[str], greedy: bool
+) -> Iterator[Episodes]:
+    """One episode of each case, in order. `tasks` has the name of each one's task."""
+    env, spec = setup.eval_env, setup.agent.spec
+    spans = [(0, len(cases))]
+    if spec.num_policies:
+        starts = [i for i in range(len(tasks)) if i == 0 or tasks[i] != tasks[i - 1]]
+        spans = list(pairwise([*starts, len(tasks)]))
+    places = {name: place for place, name in enumerate(dict.fromkeys(env.case_names()))}
+    fits = max(1, _VALUES_PER_BATCH // math.prod(spec.observation_space.shape))
+    size = 4 if spec.num_policies else max(16, 1 << (len(cases) - 1).bit_length())
+    size = min(size, 1 << (fits.bit_length() - 1))
+    for start, stop in spans:
+        own = jax.tree.map(itemgetter(places[tasks[start]]), params) if spec.num_policies else params
+        for first in range(start, stop, size):
+            batch = cases[first : min(first + size, stop)].astype(np.int32)
+            padded = np.pad(batch, (0, size - len(batch)), mode="edge")
+            played = _play(
+                env, greedy, setup.eval_params, setup.agent, own, padded, np.uint32(seed), first
+            )
+            yield jax.tree.map(itemgetter(slice(len(batch))), jax.device_get(played))
 
 
 class Scoreboard:
@@ -56,6 +73,7 @@ class Scoreboard:
     def __init__(self, env: Environment) -> None:
         self._env, self._names = env, env.case_names()
         self._by_task: dict[str, list[dict[str, float]]] = defaultdict(list)
+        self.test_scores: Mapping[str, Scores] = {}  # by task, once the test pairs are scored
 
     def add(self, episodes: Episodes) -> None:
         for index, case in enumerate(episodes.case):
@@ -63,10 +81,14 @@ class Scoreboard:
             self._by_task[self._names[case]].append(metrics)
 
     def overall(self) -> Scores:
-        return self._summarise([row for rows in self._by_task.values() for row in rows])
+        tests = _mean([*self.test_scores.values()]) if self.test_scores else {}
+        return tests | self._summarise([row for rows in self._by_task.values() for row in rows])
 
     def per_task(self) -> dict[str, Scores]:
-        return {task: self._summarise(rows) for task, rows in self._by_task.items()}
+        return {
+            task: self.test_scores.get(task, {}) | self._summarise(rows)
+            for task, rows in self._by_task.items()
+        }
 
     def _summarise(self, rows: list[dict[str, float]]) -> Scores:
         means = {name: math.fsum(row[name] for row in rows) / len(rows) for name in rows[0]}
@@ -105,7 +127,7 @@ def _play(
     reset_key, action_key = jax.random.split(jax.random.fold_in(key_for(seed, EVALUATIONS), first))
     keys = jax.random.split(reset_key, len(cases))
     state, timestep = jax.vmap(env.reset, (0, None, 0))(keys, env_params, cases)
-    steps = env.max_episode_steps
+    steps, policy = env.max_episode_steps, agent.policy(params, timestep.observation, greedy)
 
     def blank(like: Array, length: int) -> Array:
         return jnp.zeros((length, *like.shape), like.dtype)
@@ -123,7 +145,7 @@ def _play(
         t, over, state, record = loop
         observation, action_mask = jax.vmap(env.observe, (0, None))(state, env_params)
         key = jax.random.fold_in(action_key, t)
-        action = agent.play(params, observation, action_mask, key, greedy)
+        action = policy(t, observation, action_mask, key)
         state, timestep = jax.vmap(env.step, (0, 0, None))(state, action, env_params)
         metrics = timestep.extras["episode_metrics"]
         record = Episodes(

@@ -7,6 +7,7 @@ from typing import Any
 from arcbase.envs.interface import Environment
 from arcbase.experiment.console import warn
 from arcbase.experiment.evaluation import Scoreboard, combine_seeds
+from arcbase.experiment.heldout import score_test_pairs
 from arcbase.experiment.provenance import provenance
 from arcbase.experiment.run_folder import FORMAT_VERSION, RunFolder
 from arcbase.experiment.setup import Setup
@@ -35,6 +36,7 @@ def write_results(
 ) -> None:
     """`params` and `boards` are by seed."""
     facts = {"step": setup.final_step, **setup.describe(), **timings, **provenance()}
+    facts |= score_test_pairs(setup, params, boards, folder.training_pairs(), folder.path)
     summary = {"format_version": FORMAT_VERSION, **facts, **combine_seeds(boards)}
     folder.write_json("summary.json", summary)
     pictures = {}

@@ -11,7 +11,7 @@ import jax
 import numpy as np
 from jax.sharding import NamedSharding, PartitionSpec
 
-from arcbase.experiment import console, snapshots, trainer
+from arcbase.experiment import console, heldout, snapshots, trainer
 from arcbase.experiment.checkpoints import Checkpoints
 from arcbase.experiment.evaluation import Scoreboard, play
 from arcbase.experiment.results import metrics_row, write_results
@@ -27,16 +27,19 @@ def run(config: Mapping[str, Any]) -> dict[str, Any]:
     """Trains, or resumes if `run_dir` holds this experiment already. Returns the summary."""
     setup = prepare(config)
     arch = setup.config.arch
-    mesh = trainer.make_mesh(arch.num_devices, arch.total_num_envs)
+    mesh = trainer.make_mesh(
+        arch.num_devices or (1 if arch.policy_per_task else None), arch.total_num_envs
+    )
     name = f"{datetime.now():%Y-%m-%d_%H-%M-%S}_{secrets.token_hex(2)}"
     folder = RunFolder(setup.config.run_dir or Path("outputs", name))
     checkpoints = Checkpoints(folder)
     params = None if checkpoints.steps() else snapshots.initial_params(setup)
+    pairs = set() if folder.holds_run() else heldout.training_pairs(setup)
     values = _anchored({**config, "run_dir": folder.path})
 
     with folder.locked():
         if not folder.holds_run():
-            folder.create(values, setup.describe(), setup.num_updates)
+            folder.create(values, setup.describe(), setup.num_updates, pairs)
         folder.check_resumable(values, setup.describe())
         console.say(f"Training in {folder.path}", stderr=True)
         if folder.record()["finished"] and folder.summary()["step"] == setup.final_step:
@@ -79,7 +82,8 @@ class _Run:
 
     @property
     def timings(self) -> dict[str, float]:
-        rate = self.step * self.setup.config.arch.num_seeds / self.train_seconds
+        copies = self.setup.config.arch.num_seeds * (self.setup.agent.spec.num_policies or 1)
+        rate = self.step * copies / self.train_seconds
         return {"steps_per_second": rate, "wall_seconds": self.clock["wall_seconds"]}
 
     def complete(self, values: Mapping[str, Any], params: Any) -> None:

@@ -22,6 +22,7 @@ _FREE_KEYS = (
     "logger",
     "checkpoint",
     "arch.num_devices",
+    "arch.tasks_at_once",
     "arch.total_timesteps",
     "env.scenario.path",
     "evaluation.scenario.path",
@@ -67,6 +68,10 @@ class RunFolder:
     def summary(self) -> dict[str, Any]:
         return self._read("summary.json", json.loads)
 
+    def training_pairs(self) -> set[str]:
+        """Fingerprints of the pairs that this run, and those it started from, learned from."""
+        return set(self._read("training_pairs.json", json.loads))
+
     def metrics(self) -> list[dict[str, Any]]:
         if not (self.path / "metrics.jsonl").exists():
             return []
@@ -97,8 +102,11 @@ class RunFolder:
                 raise InputError(f"Another process is training in {self.path}.") from None
             yield
 
-    def create(self, config: Mapping[str, Any], data: Mapping[str, Any], planned: int) -> None:
+    def create(
+        self, config: Mapping[str, Any], data: Mapping[str, Any], planned: int, pairs: set[str]
+    ) -> None:
         self.write_config(config)
+        self.write_json("training_pairs.json", sorted(pairs))
         record = {"id": secrets.token_hex(6), "planned_updates": planned, "data": data}
         self.write_json("run.json", {"format_version": FORMAT_VERSION, **record, "finished": False})
 
@@ -128,7 +136,7 @@ class RunFolder:
     def write_config(self, config: Mapping[str, Any]) -> None:
         self._replace("config.yaml", yaml.safe_dump(config, sort_keys=False, allow_unicode=True))
 
-    def write_json(self, name: str, values: Mapping[str, Any]) -> None:
+    def write_json(self, name: str, values: Any) -> None:
         self._replace(name, json.dumps(values, indent=2) + "\n")
 
     def write_metrics(self, rows: list[dict[str, Any]]) -> None:

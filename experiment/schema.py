@@ -25,6 +25,8 @@ class Arch(Settings):
     seed: Annotated[int, Field(ge=0, lt=2**31)]
     num_seeds: PositiveInt
     num_devices: PositiveInt | None
+    policy_per_task: bool
+    tasks_at_once: PositiveInt | None
 
     @property
     def seeds(self) -> range:

@@ -9,6 +9,8 @@ import jax
 
 from arcbase.agents.interface import Agent, Spec
 from arcbase.envs import InputError, make_env
+from arcbase.envs.arc.config import Augmentation
+from arcbase.envs.arc.environment import ArcEnv
 from arcbase.envs.interface import Environment
 from arcbase.experiment.schema import Config, instantiate
 
@@ -48,9 +50,10 @@ def prepare(values: Mapping[str, Any]) -> Setup:
         env.action_space(env_params),
         env.max_episode_steps,
         config.arch.total_num_envs,
+        **_task_holding(config, env.unwrapped, evaluation[0].unwrapped),
     )
     agent = instantiate("agent", config.agent, Agent, spec=spec, network=network)
-    agent.check()
+    agent.check(env.unwrapped)
     # Tracing the network lets a head refuse an action space.
     jax.eval_shape(lambda: agent.init_params(jax.random.key(0)))
     setup = Setup(config, agent, env, env_params, *evaluation)
@@ -60,3 +63,24 @@ def prepare(values: Mapping[str, Any]) -> Setup:
             "Lower it, or raise arch.total_num_envs."
         )
     return setup
+
+
+def _task_holding(config: Config, env: Environment, evaluated: Environment) -> dict[str, Any]:
+    """The fields of `Spec` that say how the tasks are told apart."""
+    if not isinstance(env, ArcEnv):
+        if config.arch.policy_per_task:
+            raise InputError("arch.policy_per_task is for ARC scenarios only.")
+        return {}
+    fields: dict[str, Any] = {}
+    if env.channels.task_index:
+        fields["num_task_vectors"] = len(env.tasks)
+    if config.arch.policy_per_task:
+        fields |= {"num_policies": len(env.tasks), "policies_at_once": config.arch.tasks_at_once}
+        if env.augmentation == Augmentation():
+            fields["max_inputs"] = max(len(p) for t in env.tasks for p in (t.demonstrations, t.tests))
+    if fields and env.describe()["task_hash"] != evaluated.describe()["task_hash"]:
+        raise InputError(
+            "A policy or a vector per task knows the training tasks only, so it cannot be "
+            "evaluated on another evaluation.scenario."
+        )
+    return fields

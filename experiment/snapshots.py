@@ -36,7 +36,16 @@ def load_params(setup: Setup, folder: RunFolder, step: int | None = None) -> tup
     saved = Checkpoints(folder).load(step)
     if saved is None:
         raise InputError(f"{folder.path} has no checkpoint yet.")
-    like = {"agent": {"params": jax.eval_shape(setup.agent.init_params, jax.random.key(0))}}
+    spec, tasks = setup.agent.spec, setup.describe().get("task_hash")
+    per_task = folder.config()["arch"]["policy_per_task"]
+    if per_task and not spec.num_policies:
+        raise InputError(f"{folder.path} has a policy per task. Set arch.policy_per_task=true.")
+    if (per_task or spec.num_task_vectors) and tasks != folder.record()["data"].get("task_hash"):
+        raise InputError(f"{folder.path} has a policy or a vector for each of its own tasks only.")
+    shapes = jax.eval_shape(setup.agent.init_params, jax.random.key(0))
+    leading = (spec.num_policies,) if spec.num_policies else ()
+    stored = jax.tree.map(lambda x: x.update(shape=leading + x.shape) if per_task else x, shapes)
+    like = {"agent": {"params": stored}}
     arrays = {name: x for name, x in saved.arrays.items() if name.startswith("agent.params.")}
     if unused := sorted(arrays.keys() - {*to_arrays(jax.tree.map(lambda _: 0, like))}):
         raise InputError(
@@ -46,7 +55,12 @@ def load_params(setup: Setup, folder: RunFolder, step: int | None = None) -> tup
     per_seed = [
         {name: x[i] for name, x in arrays.items()} for i in range(len(saved.arrays["seed"]))
     ]
-    return saved.step, [from_arrays(like, one, folder.path)["agent"]["params"] for one in per_seed]
+    params = [from_arrays(like, one, folder.path)["agent"]["params"] for one in per_seed]
+    # One shared policy becomes the start of every task's own.
+    return saved.step, [
+        jax.tree.map(lambda x, one: np.broadcast_to(x, leading + one.shape), each, shapes)
+        for each in params
+    ]
 
 
 def initial_params(setup: Setup) -> Any:

@@ -1,7 +1,8 @@
 """The compiled part of training: rollouts and updates, for any agent and environment.
 
-Arrays in a `Carry` have a leading axis of seeds. Random keys depend on the seed and the update's
-number alone, so it makes no difference to the result where Python wakes up between updates.
+Arrays in a `Carry` have a leading axis of seeds; with a policy per task, those of the agent and the
+environments have an axis of tasks after it. Random keys depend on the seed, the task and the
+update's number alone, so it makes no difference to the result where Python wakes up.
 """
 
 from collections.abc import Callable
@@ -12,9 +13,10 @@ import jax
 import jax.numpy as jnp
 from flax import struct
 from jax import Array
+from jax.random import fold_in
 from jax.sharding import AxisType, Mesh, NamedSharding, PartitionSpec
 
-from arcbase.agents.interface import Agent, AgentState, Metrics, Transition
+from arcbase.agents.interface import Agent, AgentState, Metrics, Spec, Transition
 from arcbase.envs import InputError
 from arcbase.envs.interface import Environment
 from arcbase.experiment.compiling import jit
@@ -40,7 +42,7 @@ class Carry(struct.PyTreeNode):
 
 
 def key_for(seed: Array, use: int) -> Array:
-    return jax.random.fold_in(jax.random.key(seed), use)
+    return fold_in(jax.random.key(seed), use)
 
 
 def make_mesh(num_devices: int | None, num_envs: int) -> Mesh:
@@ -56,27 +58,53 @@ def make_mesh(num_devices: int | None, num_envs: int) -> Mesh:
     return Mesh(jax.devices()[:count], ("envs",), axis_types=(AxisType.Auto,))
 
 
-def over_seeds[T](function: Callable[..., T], *args: Any) -> T:
-    """`vmap`, except that one seed runs unbatched, which compiles and runs faster."""
-    if len(jax.tree.leaves(args)[0]) > 1:
-        return jax.vmap(function)(*args)
-    return jax.tree.map(lambda x: x[None], function(*jax.tree.map(lambda x: x[0], args)))
+def over_seeds[T](spec: Spec, function: Callable[..., T], *args: Any) -> T:
+    """`vmap`, unless there is one seed or the tasks fill the device: unbatched code is faster."""
+    if len(jax.tree.leaves(args)[0]) == 1:
+        return jax.tree.map(lambda x: x[None], function(*jax.tree.map(lambda x: x[0], args)))
+    if spec.num_policies:
+        return jax.lax.map(lambda one: function(*one), args)
+    return jax.vmap(function)(*args)
+
+
+def over_tasks(
+    spec: Spec, env: Environment, env_params: Any, key: Array, function: Any, *args: Any
+) -> tuple[AgentState, Any, Totals]:
+    """`function(env_params, key, *args)` for the one policy, or for each task's own."""
+    if spec.num_policies is None:
+        return function(env_params, key, *args)
+
+    def one_task(given: tuple) -> Any:
+        task, own = given
+        return function(env.unwrapped.only_task(env_params, task), fold_in(key, task), *own)
+
+    # On a CPU one task at a time stays in the cache, and is several times faster than a batch.
+    at_once = spec.policies_at_once or (1 if jax.default_backend() == "cpu" else spec.num_policies)
+    tasks = jnp.arange(spec.num_policies), args
+    state, env_state, totals = jax.lax.map(
+        one_task, tasks, batch_size=at_once if at_once > 1 else None
+    )
+    return state, env_state, jax.tree.map(lambda x: x.sum(0), totals)
 
 
 @jit(static_argnames="env")
 def start(env: Environment, env_params: Any, agent: Agent, seeds: Any, params: Any) -> Carry:
     """The carry before the first update; `params` may be None, for fresh ones."""
 
-    def one_seed(seed: Array, params: Any) -> Carry:
-        params = agent.init_params(key_for(seed, PARAMS)) if params is None else params
-        keys = jax.random.split(key_for(seed, RESETS), agent.spec.num_envs)
+    def one_policy(env_params: Any, key: Array, params: Any) -> tuple[AgentState, Any, Totals]:
+        params = agent.init_params(fold_in(key, PARAMS)) if params is None else params
+        keys = jax.random.split(fold_in(key, RESETS), agent.spec.num_envs)
         env_state, _ = jax.vmap(env.reset, (0, None))(keys, env_params)
         state = agent.init(params)
-        one_update = partial(_update, env, None, env_params, agent)
-        shapes = jax.eval_shape(one_update, state, env_state, keys[0], 0.0)[2]
-        return Carry(seed, state, env_state, jax.tree.map(jnp.zeros_like, shapes))
+        one_update = partial(_update, env, None, agent, jnp.float32(0))
+        shapes = jax.eval_shape(one_update, env_params, key, state, env_state)[2]
+        return state, env_state, jax.tree.map(jnp.zeros_like, shapes)
 
-    return over_seeds(one_seed, seeds, params)
+    def one_seed(seed: Array, params: Any) -> Carry:
+        key = jax.random.key(seed)
+        return Carry(seed, *over_tasks(agent.spec, env, env_params, key, one_policy, params))
+
+    return over_seeds(agent.spec, one_seed, seeds, params)
 
 
 @jit(static_argnames=("env", "mesh"), donate_argnames="carry")
@@ -97,15 +125,15 @@ def train(
     """
 
     def one_seed(carry: Carry, update: Array) -> Carry:
-        key = jax.random.fold_in(key_for(carry.seed, UPDATES), update)
-        progress = jnp.minimum(update / planned, 1)
-        state, env_state, totals = _update(
-            env, mesh, env_params, agent, carry.agent, carry.env, key, progress
+        key = fold_in(key_for(carry.seed, UPDATES), update)
+        one_update = partial(_update, env, mesh, agent, jnp.minimum(update / planned, 1))
+        state, env_state, totals = over_tasks(
+            agent.spec, env, env_params, key, one_update, carry.agent, carry.env
         )
         return Carry(carry.seed, state, env_state, jax.tree.map(jnp.add, carry.totals, totals))
 
     def body(loop: tuple[Carry, Array, Array]) -> tuple[Carry, Array, Array]:
-        carry = over_seeds(partial(one_seed, update=loop[1]), loop[0])
+        carry = over_seeds(agent.spec, partial(one_seed, update=loop[1]), loop[0])
         watched = jax.tree.leaves((carry.totals, carry.agent.params))
         return carry, loop[1] + 1, jnp.isfinite(jnp.concatenate([x.ravel() for x in watched])).all()
 
@@ -116,14 +144,18 @@ def train(
 def _update(
     env: Environment,
     mesh: Mesh | None,
-    env_params: Any,
     agent: Agent,
+    progress: Array,
+    env_params: Any,
+    key: Array,
     state: AgentState,
     env_state: Any,
-    key: Array,
-    progress: Array,
 ) -> tuple[AgentState, Any, Totals]:
     """One rollout of every environment, and what the agent learns from it."""
+    rollout_key, learn_key = jax.random.split(key)
+    if (lessons := agent.lessons(env.unwrapped, env_params, rollout_key)) is not None:
+        state, diagnostics = agent.learn(state, lessons, learn_key, progress)
+        return state, env_state, Totals(jnp.float32(1), diagnostics, jnp.float32(0), {})
 
     def step(env_state: Any, key: Array) -> tuple[Any, Any]:
         if mesh is not None and mesh.size > 1:
@@ -145,7 +177,6 @@ def _update(
         )
         return env_state, (transition, timestep.extras["episode_metrics"])
 
-    rollout_key, learn_key = jax.random.split(key)
     keys = jax.random.split(rollout_key, agent.rollout_steps)
     env_state, (rollout, episodes) = jax.lax.scan(step, env_state, keys)
     state, diagnostics = agent.learn(state, rollout, learn_key, progress)

@@ -7,7 +7,7 @@ from pydantic import PositiveInt
 
 from arcbase.agents.networks.layers import Conv3x3, cell_features, maybe_normalise
 
-# Flax's default halves the signal at each SiLU, and little of it then reaches a deep network's head.
+# Flax's default halves the signal at each SiLU, so little of it reaches a deep network's head.
 _HE = nn.initializers.he_normal()
 
 

@@ -12,6 +12,7 @@ observation_wrappers:
   input_grid: true
   contextual: true   # up to five other demonstrations of the task
   clipboard: false
+  task_index: false  # gives a painter a learned vector per task
 canvas: null  # by default the smallest square that holds the scenario
 max_episode_steps: 150
 

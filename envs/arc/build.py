@@ -9,7 +9,7 @@ import numpy as np
 
 from arcbase.envs.arc.boards import layout_for
 from arcbase.envs.arc.config import ArcConfig, Augmentation, RewardConfig, Scenario
-from arcbase.envs.arc.environment import ArcEnv, ArcParams
+from arcbase.envs.arc.environment import TASK_BASE, ArcEnv, ArcParams
 from arcbase.envs.arc.pair_table import build_table
 from arcbase.envs.arc.rewards import RewardWeights, similarity_reward
 from arcbase.envs.arc.scenarios import find_task, load_scenario
@@ -49,12 +49,9 @@ def from_config(config: Mapping[str, Any]) -> tuple[Built, Built]:
     """The training and evaluation environments of a run's config, on one canvas."""
     settings = ArcConfig.check(config["env"], "env")
     rewards = RewardConfig.check(config.get("reward", {}), "reward")
-    tasks = evaluated = load_scenario(settings.scenario)
-    other = config.get("evaluation", {}).get("scenario")
-    if isinstance(other, Mapping):
-        evaluated = load_scenario(Scenario.check(other, "evaluation.scenario"))
-    elif other is not None:
-        evaluated = load_scenario(Scenario.check({"name": other}, "evaluation.scenario"))
+    tasks = load_scenario(settings.scenario)
+    other = evaluation_scenario(config)
+    evaluated = tasks if other == settings.scenario else load_scenario(other)
     canvas = _canvas(settings.canvas, [*tasks, *evaluated])
     settings = settings.model_copy(update={"canvas": canvas})
     plain = {"start_grid": "input", "augmentation": Augmentation(), "task_weights": None}
@@ -62,7 +59,19 @@ def from_config(config: Mapping[str, Any]) -> tuple[Built, Built]:
     return build(settings, rewards, tasks), evaluation
 
 
+def evaluation_scenario(config: Mapping[str, Any]) -> Scenario:
+    other = config.get("evaluation", {}).get("scenario")
+    if other is None:
+        return Scenario.check(config["env"]["scenario"], "env.scenario")
+    return Scenario.check(
+        other if isinstance(other, Mapping) else {"name": other}, "evaluation.scenario"
+    )
+
+
 def build(config: ArcConfig, rewards: RewardConfig, tasks: Sequence[Task]) -> Built:
+    if config.observation_wrappers.task_index and len(tasks) > TASK_BASE**2:
+        raise InputError(f"The task_index channels tell at most {TASK_BASE**2:,} tasks apart.")
+    tasks = [task.without_test_outputs() for task in tasks]
     layout = layout_for(_canvas(config.canvas, tasks))
     env = ArcEnv(
         layout=layout,
@@ -83,7 +92,7 @@ def build(config: ArcConfig, rewards: RewardConfig, tasks: Sequence[Task]) -> Bu
 
 
 def _canvas(asked: int | None, tasks: Sequence[Task]) -> int:
-    side, name = max((max(g.shape), task.name) for task in tasks for g in task.visible_grids())
+    side, name = max((task.side, task.name) for task in tasks)
     if asked is not None and asked < side:
         raise InputError(f"A canvas of {asked} is too small: the task {name} needs {side}.")
     return asked or side

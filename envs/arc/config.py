@@ -47,6 +47,7 @@ class Channels(Settings):
     input_grid: bool = False
     contextual: bool = False
     clipboard: bool = False
+    task_index: bool = False
 
 
 class Augmentation(Settings):

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -23,12 +23,19 @@ from arcbase.envs.errors import InputError
 from arcbase.envs.interface import Environment, TimeStep
 from arcbase.envs.spaces import Action, ArraySpace, BoxSpace, GridSpace, MaskSpace, PointSpace
 
+TASK_BASE = 128  # A task's index is shown as two digits that fit an int8.
+
 _SPACES: dict[str, Any] = {"point": PointSpace, "bbox": BoxSpace, "mask": MaskSpace}
 
 
 class ArcParams(struct.PyTreeNode):
     pairs: PairTable
     reward: RewardWeights
+
+
+class Example(NamedTuple):
+    observation: Array
+    target: Array  # int8[H, W]
 
 
 class ArcState(struct.PyTreeNode):
@@ -118,6 +125,9 @@ class ArcEnv(Environment):
             planes.append(jax.vmap(lambda grid: grids.unpack(layout, grid), out_axes=-1)(slots))
         if self.channels.clipboard:
             planes.append(grids.colours(layout, state.clipboard)[..., None])
+        if self.channels.task_index:
+            digits = jnp.stack(jnp.divmod(params.pairs.task[state.pair], TASK_BASE))
+            planes.append(jnp.broadcast_to(digits.astype(jnp.int8), (layout.n, layout.n, 2)))
         return jnp.concatenate(planes, -1), self._action_mask(state, params)
 
     def observation_space(self, params: ArcParams) -> ArraySpace:
@@ -125,7 +135,8 @@ class ArcEnv(Environment):
         count = (
             1 + on.answer_grid + on.input_grid + 2 * CONTEXT_PAIRS * on.contextual + on.clipboard
         )
-        return ArraySpace((self.layout.n, self.layout.n, count), jnp.int8, -1, NUM_COLOURS - 1)
+        shape = self.layout.n, self.layout.n, count + 2 * on.task_index
+        return ArraySpace(shape, jnp.int8, -1, (TASK_BASE if on.task_index else NUM_COLOURS) - 1)
 
     def action_space(self, params: ArcParams) -> GridSpace:
         allowed = self.actions.operations
@@ -134,6 +145,18 @@ class ArcEnv(Environment):
 
     def case_names(self) -> tuple[str, ...]:
         return tuple(task.name for task in self.tasks for _ in task.demonstrations)
+
+    def test_names(self) -> tuple[str, ...]:
+        """The task of each test input. Their cases follow on from those of `case_names`."""
+        return tuple(task.name for task in self.tasks for _ in task.tests)
+
+    def only_task(self, params: ArcParams, task: Array) -> ArcParams:
+        return params.replace(pairs=params.pairs.only_task(task))
+
+    def example(self, key: Array, params: ArcParams, case: Array | None = None) -> Example:
+        """A demonstration as `reset` would draw it, for agents that are told the outputs."""
+        state, timestep = self.reset(key, params, case)
+        return Example(timestep.observation, grids.unpack(self.layout, state.target))
 
     def summarise(self, means: Mapping[str, float]) -> dict[str, float | None]:
         solved = means["solved"]

@@ -1,4 +1,7 @@
-"""A scenario's demonstration pairs as device arrays. Test pairs never enter the table."""
+"""A scenario's demonstration pairs, and then its test inputs, as device arrays.
+
+A test input stands as its own target: test outputs never enter the table.
+"""
 
 from collections.abc import Sequence
 
@@ -11,7 +14,7 @@ from jax import Array
 from arcbase.envs.arc import grids
 from arcbase.envs.arc.boards import Layout, settle
 from arcbase.envs.arc.grids import Grid
-from arcbase.envs.arc.task_files import Task
+from arcbase.envs.arc.task_files import Pair, Task
 
 CONTEXT_PAIRS = 5
 
@@ -22,6 +25,7 @@ class PairTable(struct.PyTreeNode):
     inputs: Grid  # [P]; the last is always an empty grid, which fills unused context slots
     outputs: Grid  # [P]
     context: Array  # i32[P, 5], other pairs of the same task
+    task: Array  # i32[P]
     first_pair: Array  # i32[K]
     num_pairs: Array  # i32[K]
     num_tasks: Array  # i32
@@ -38,6 +42,10 @@ class PairTable(struct.PyTreeNode):
         first, count = settle((_row(self.first_pair, task), _row(self.num_pairs, task)))
         return settle(first + (pair_chance * count).astype(jnp.int32))
 
+    def only_task(self, task: Array) -> "PairTable":
+        first, count = self.first_pair[task][None], self.num_pairs[task][None]
+        return self.replace(first_pair=first, num_pairs=count, num_tasks=1, thresholds=None)
+
     def grids_of(self, pair: Array) -> tuple[Grid, Grid]:
         return settle(jax.tree.map(lambda column: _row(column, pair), (self.inputs, self.outputs)))
 
@@ -45,18 +53,21 @@ class PairTable(struct.PyTreeNode):
 def build_table(layout: Layout, tasks: Sequence[Task], weights: np.ndarray | None) -> PairTable:
     counts = np.array([len(task.demonstrations) for task in tasks], np.int32)
     firsts = (np.cumsum(counts) - counts).astype(np.int32)
-    rows, task_rows = _padded(int(counts.sum()) + 1), _padded(len(tasks))
+    # Each row's task, its place among that task's demonstrations, and its pair.
+    listed = [(k, i, p) for k, t in enumerate(tasks) for i, p in enumerate(t.demonstrations)]
+    listed += [(k, -1, Pair(p.input, p.input)) for k, t in enumerate(tasks) for p in t.tests]
+    rows, task_rows = _padded(len(listed) + 1), _padded(len(tasks))
 
     cells = np.full((2, rows, layout.n, layout.n), -1, np.int8)
     context = np.full((rows, CONTEXT_PAIRS), rows - 1, np.int32)
-    for task, first in zip(tasks, firsts, strict=True):
-        for index, pair in enumerate(task.demonstrations):
-            for side, grid in enumerate(pair):
-                assert grid is not None
-                cells[side, first + index, : grid.shape[0], : grid.shape[1]] = grid
-            leading = range(min(len(task.demonstrations), CONTEXT_PAIRS + 1))
-            others = [first + other for other in leading if other != index][:CONTEXT_PAIRS]
-            context[first + index, : len(others)] = others
+    owners = np.zeros(rows, np.int32)
+    for row, (task, index, pair) in enumerate(listed):
+        for side, grid in enumerate(pair):
+            assert grid is not None
+            cells[side, row, : grid.shape[0], : grid.shape[1]] = grid
+        leading = range(min(counts[task], CONTEXT_PAIRS + 1))
+        others = [firsts[task] + other for other in leading if other != index][:CONTEXT_PAIRS]
+        context[row, : len(others)], owners[row] = others, task
 
     def per_task(values: np.ndarray) -> np.ndarray:
         return np.pad(values, (0, task_rows - len(tasks)), mode="edge")
@@ -66,8 +77,8 @@ def build_table(layout: Layout, tasks: Sequence[Task], weights: np.ndarray | Non
         totals = np.cumsum(weights)
         thresholds = per_task((totals / totals[-1]).astype(np.float32))
     inputs, outputs = (grids.pack(layout, side) for side in cells)
-    columns = context, per_task(firsts), per_task(counts), np.int32(len(tasks)), thresholds
-    return PairTable(*jax.device_put((inputs, outputs, *columns)))
+    columns = per_task(firsts), per_task(counts), np.int32(len(tasks)), thresholds
+    return PairTable(*jax.device_put((inputs, outputs, context, owners, *columns)))
 
 
 def _row(column: Array, index: Array) -> Array:

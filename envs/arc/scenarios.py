@@ -118,7 +118,8 @@ def _mini(folder: Path) -> Groups:
     tasks = sorted(read_tasks(_below(folder, "data/MiniARC")), key=lambda task: _key(task.name))
     by_id = {_key(task.name): task for task in tasks}
     whole = {group: ids for group, ids in _MINI_GROUPS.items() if by_id.keys() >= set(ids)}
-    return {"all": tasks} | {group: [by_id[i] for i in ids] for group, ids in whole.items()}
+    halves = {"all": tasks, "dev": tasks[::2], "untouched": tasks[1::2]}
+    return halves | {group: [by_id[i] for i in ids] for group, ids in whole.items()}
 
 
 @cache
@@ -132,6 +133,9 @@ def _agi(family: str) -> Groups:
     groups = {"all": list(by_id), "train": list(splits["train"]), "eval": list(splits["eval"])}
     if family == "AGI1":
         groups["single_easy"] = ["d037b0a7"]
+        small = [i for i, task in by_id.items() if task.side <= 10]
+        groups["small"] = small
+        groups |= {f"small_{split}": [i for i in small if i in splits[split]] for split in splits}
         levels = resources.files("arcbase.configs").joinpath("agi1_levels.txt").read_text("utf-8")
         for line in levels.splitlines():
             if not line.startswith("#"):

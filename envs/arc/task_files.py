@@ -35,6 +35,14 @@ class Task:
         shown = [grid for pair in self.demonstrations for grid in pair if grid is not None]
         return shown + [pair.input for pair in self.tests]
 
+    @property
+    def side(self) -> int:
+        """Of the smallest canvas that holds the visible grids."""
+        return max(max(grid.shape) for grid in self.visible_grids())
+
+    def without_test_outputs(self) -> "Task":
+        return Task(self.name, self.demonstrations, tuple(Pair(p.input, None) for p in self.tests))
+
 
 def task_hash(tasks: Iterable[Task]) -> str:
     """A fingerprint of the grids that a run may see, in order; names play no part."""

@@ -12,21 +12,27 @@ from arcbase.experiment import console
 from arcbase.experiment.commands.saved_policy import load_policy, saved_policy_parser
 from arcbase.experiment.commands.shared import command
 from arcbase.experiment.evaluation import Episodes, Scoreboard, combine_seeds, play
+from arcbase.experiment.heldout import score_test_pairs
 from arcbase.experiment.run_folder import FORMAT_VERSION
 
-_TASK_COLUMNS = ("accuracy", "episode_return", "episode_length")
+_TASK_COLUMNS = ("test_accuracy", "accuracy", "episode_return", "episode_length")
 
 
 def main(argv: list[str] | None = None) -> None:
     parser = saved_policy_parser("Score a saved policy, per task and overall.")
     parser.add_argument("--json", type=Path, metavar="FILE", help="write the scores")
     parser.add_argument("--npz", type=Path, metavar="FILE", help="write every step, for offline RL")
+    parser.add_argument(
+        "--answers", type=Path, metavar="FOLDER", help="write submission.json and gallery.html"
+    )
     args = parser.parse_intermixed_args(argv)
     with command():
         for path in filter(None, (args.json, args.npz)):
             if path.is_dir() or not path.parent.is_dir():
                 raise InputError(f"Cannot write {path}: give a file in a folder that exists.")
-        _, setup, step, params = load_policy(args)
+        if args.answers and not args.answers.is_dir():
+            raise InputError(f"--answers needs a folder that exists, and {args.answers} is none.")
+        folder, setup, step, params = load_policy(args)
         names = np.array(setup.eval_env.case_names())
         boards, episodes = {seed: Scoreboard(setup.eval_env) for seed in params}, []
         for seed, board in boards.items():
@@ -36,7 +42,8 @@ def main(argv: list[str] | None = None) -> None:
                     episodes += [_steps(batch, i, names, seed) for i in range(len(batch.case))]
 
         facts = {"format_version": FORMAT_VERSION, "step": step, **setup.describe()}
-        scores = facts | combine_seeds(boards)
+        tests = score_test_pairs(setup, params, boards, folder.training_pairs(), args.answers)
+        scores = facts | tests | combine_seeds(boards)
         _show_tasks(scores["per_task"])
         console.show_summary(scores)
         if args.json:

@@ -34,8 +34,8 @@ def main(argv: list[str] | None = None) -> None:
         drawn = tasks[find_task(tasks, args.task, name) if args.task else 0]
         table = Table(Column("task", overflow="fold"), "demos", "tests", "canvas", box=None)
         for task in tasks:
-            side = max(max(grid.shape) for grid in task.visible_grids())
-            table.add_row(task.name, *map(str, (len(task.demonstrations), len(task.tests), side)))
+            sizes = len(task.demonstrations), len(task.tests), task.side
+            table.add_row(task.name, *map(str, sizes))
         say(table)
         _draw(drawn)
 

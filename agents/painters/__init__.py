@@ -1,0 +1,1 @@
+"""Painters: models that predict a task's output grid from its input."""

@@ -1,0 +1,51 @@
+"""All that a painter may know of an input grid, and the sizes that its output may have."""
+
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from arcbase.agents.painters.facts import colour_facts, facts
+from arcbase.agents.painters.sources import box_of, regions, size_of, sources
+from arcbase.envs.arc.grids import NUM_COLOURS
+
+COLOURS = np.arange(NUM_COLOURS)
+
+
+class Clues(NamedTuple):
+    """What a painter does not read is never computed."""
+
+    channels: Array  # int[B, H, W, C]: the input, then any other demonstrations
+    sources: Array  # int8[B, H, W, S]: colours that a cell could take; the last ten are constant
+    facts: Array  # bool[B, H, W, F]
+    conditions: Array  # bool[B, H, W, K]: the facts, and what is true of colours and sources
+    sizes: Array  # i32[B, 2, R]: heights and widths that the output could have, simplest first
+    task: Array | None = None  # f32[B, V], a learned vector
+
+
+def find_clues(channels: Array) -> Clues:
+    return Clues(channels, *jax.vmap(_of_one)(channels[..., 0].astype(jnp.int32)))
+
+
+def _of_one(grid: Array) -> tuple[Array, ...]:
+    region = regions(grid)
+    # Kept apart from their uses, into each of which XLA would otherwise copy all this work.
+    moved, plain = jax.lax.optimization_barrier((sources(grid, region), facts(grid, region)))
+    by_colour = colour_facts(grid).reshape(*grid.shape, -1)
+    conditions = jnp.concatenate([plain, moved > 0, moved == grid[..., None], by_colour], -1)
+    constants = jnp.broadcast_to(COLOURS, (*grid.shape, NUM_COLOURS))
+    every_source = jnp.concatenate([moved, constants], -1).astype(jnp.int8)
+    return every_source, plain, conditions, _sizes(grid)
+
+
+def _sizes(grid: Array) -> Array:
+    size, (start, stop) = size_of(grid), box_of(grid > 0)
+    scaled = size * 2, size * 3, size // 2, size // 3, size * size
+    drawn = stop - start, (stop - start) * 2
+    counts = (grid > 0).sum(), (grid[..., None] == COLOURS[1:]).any((0, 1)).sum()
+    options = size, size[::-1], *scaled, *drawn, *counts
+    fixed = jnp.broadcast_to(np.arange(1, len(grid) + 1), (2, len(grid)))
+    found = jnp.stack([jnp.broadcast_to(option, 2) for option in options], -1)
+    return jnp.concatenate([found, fixed], -1).clip(1, len(grid))

@@ -1,0 +1,95 @@
+"""A predicted output grid, and the policy that paints it with point actions."""
+
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from arcbase.agents.choices import RULED_OUT, Choices
+from arcbase.agents.interface import Policy
+from arcbase.agents.painters.clues import COLOURS
+from arcbase.agents.painters.sources import size_of
+from arcbase.envs.arc.environment import ArcEnv
+from arcbase.envs.arc.operations import FILLS, Op
+from arcbase.envs.errors import InputError
+
+
+class Picture(NamedTuple):
+    """Log-probabilities."""
+
+    colours: Array  # f32[B, H, W, 10]
+    size: Array  # f32[B, 2, H]: of each height and each width, from 1 up
+
+
+def check_can_paint(env: Any) -> None:
+    if not (
+        isinstance(env, ArcEnv)
+        and (env.actions.mode, env.actions.use_mask) == ("point", True)
+        and {*env.actions.operations} - {Op.RESIZE} == {*FILLS, Op.SUBMIT}
+        and env.channels.input_grid
+        and not (env.channels.answer_grid or env.channels.clipboard)
+    ):
+        raise InputError(
+            "A painter needs masked point actions, env.action.operations=[fill,resize,submit], "
+            "the input_grid channel, and neither answer_grid nor clipboard. "
+            "The experiment=heldout presets set all that."
+        )
+
+
+def colour_loss(log_probs: Array, target: Array) -> Array:
+    """The mean cross-entropy over the target's live cells."""
+    return -(log_probs * (target[..., None] == COLOURS)).sum() / (target >= 0).sum()
+
+
+def size_loss(picture: Picture, target: Array) -> Array:
+    index = jax.vmap(size_of)(target)[..., None] - 1
+    return -jnp.take_along_axis(picture.size, index, -1).mean()
+
+
+def certain(grids: Array) -> Picture:
+    """The picture of exactly these grids, int[B, H, W]."""
+    sizes = jax.vmap(size_of)(grids)[..., None] == np.arange(1, grids.shape[1] + 1)
+    return Picture(jnp.log(grids[..., None].clip(0) == COLOURS), jnp.log(sizes))
+
+
+def likeliest(picture: Picture) -> Array:
+    """int[B, H, W], -1 outside the likeliest size."""
+    lines = np.arange(picture.size.shape[-1]) <= picture.size.argmax(-1, keepdims=True)
+    return jnp.where(lines[:, 0, :, None] & lines[:, 1, None], picture.colours.argmax(-1), -1)
+
+
+def runner_up(picture: Picture) -> Array:
+    """The likeliest grids, with the cell that is least sure in its second colour."""
+    grids = likeliest(picture)
+    two, colours = jax.lax.top_k(picture.colours, 2)
+    margin = jnp.where(grids < 0, jnp.inf, two[..., 0] - two[..., 1]).reshape(len(grids), -1)
+    doubted = np.arange(margin.shape[1]) == margin.argmin(-1, keepdims=True)
+    return jnp.where(doubted.reshape(grids.shape), colours[..., 1], grids)
+
+
+def painting_choices(space: Any, picture: Picture, grid: Array, action_mask: Array) -> Choices:
+    """An action scores the probability that it gains, under the picture, and submitting 0.
+
+    That is the form of the reward too. The best action leads to the likeliest grid, and submits.
+    """
+    colours, size = jnp.exp(picture.colours), jnp.exp(picture.size)
+    scores = [colours - (colours * (grid[..., None] == COLOURS)).sum(-1, keepdims=True)]
+    if Op.RESIZE in space.operations:
+        sizes = size[:, 0, :, None] * size[:, 1, None]
+        now = jnp.take_along_axis(size, jax.vmap(size_of)(grid)[..., None] - 1, -1).prod(1)
+        scores.append((sizes - now[..., None])[..., None])
+    table = jnp.concatenate([*scores, jnp.zeros((*grid.shape, 1))], -1)
+    table = jnp.where(action_mask, table, RULED_OUT)
+    return Choices(space, table.reshape(len(grid), -1, table.shape[-1]))
+
+
+def paint(space: Any, grids: Array) -> Policy:
+    """Resizes, fills each cell that differs from `grids`, and submits."""
+    picture = certain(grids)
+
+    def policy(step: Array, observation: Array, action_mask: Array, key: Array) -> Any:
+        return painting_choices(space, picture, observation[..., 0], action_mask).best()
+
+    return policy

@@ -1,0 +1,18 @@
+# @package _global_
+agent:
+  name: search
+  _target_: arcbase.agents.search.Search
+  rollout_steps: 1
+  beam_width: 8
+  max_length: 8
+  num_boxes: 256  # tried per update; 5 × 5 has 225
+env:
+  action:
+    mode: bbox
+  observation_wrappers:
+    answer_grid: false
+arch:
+  policy_per_task: true
+  total_num_envs: 1
+  total_timesteps: 8  # each makes the sequences at most one action longer
+  num_evaluation: 1

@@ -1,0 +1,5 @@
+# @package _global_
+# Our best score on test pairs. It is supervised, not RL.
+defaults:
+  - override /agent: vote
+  - override /env: painting

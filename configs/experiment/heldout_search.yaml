@@ -1,0 +1,7 @@
+# @package _global_
+# One sequence of actions per task, found by search.
+defaults:
+  - override /agent: search
+env:
+  scenario:
+    name: Mini-all
