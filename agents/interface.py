@@ -12,7 +12,9 @@ from pydantic import Field, PositiveInt
 from arcbase.envs.spaces import ActionSpace, ArraySpace
 
 type Metrics = dict[str, Array]
-type Policy = Callable[[Array, Array, Array, Array], Any]  # of (step, observation, action_mask, key)
+type Policy = Callable[
+    [Array, Array, Array, Array], Any
+]  # of (step, observation, action_mask, key)
 type Fraction = Annotated[float, Field(ge=0, le=1)]
 
 

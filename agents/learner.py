@@ -55,7 +55,9 @@ class Learner(Agent):
         if not isinstance(self.network, Painter):
             return super().policy(params, first_observation, greedy)
         choose = pictures.likeliest if greedy else pictures.runner_up
-        return pictures.paint(self.spec.action_space, choose(self.picture(params, first_observation)))
+        return pictures.paint(
+            self.spec.action_space, choose(self.picture(params, first_observation))
+        )
 
     def check(self, env: Any) -> None:
         if isinstance(self.network, Painter):

@@ -70,7 +70,9 @@ class Vote(TaskSolver):
             own, copy, key = given
             hidden = (copy > 0) & (count > 1) & ((copy - 1) % count == np.arange(len(pairs.real)))
             own = member.improve(own, Lesson(clues, targets, pairs.real & ~hidden), key, progress)
-            wrong = (member.predict(own[0], plain).argmax(-1) != pairs.outputs) & (pairs.outputs >= 0)
+            wrong = (member.predict(own[0], plain).argmax(-1) != pairs.outputs) & (
+                pairs.outputs >= 0
+            )
             return *own, (wrong.any((1, 2)) & pairs.real).sum()
 
         keys = jax.random.split(key, state.params["weights"].shape)
@@ -86,7 +88,9 @@ class Vote(TaskSolver):
             "weights": self.mistake_factor ** jnp.stack(mistakes) + 1e-12,
             "size": (sized & pairs.real[:, None, None]).sum(0).argmax(-1),
         }
-        return AgentState(params, optimisers), {"members_that_fit": (jnp.stack(mistakes) == 0).mean()}
+        return AgentState(params, optimisers), {
+            "members_that_fit": (jnp.stack(mistakes) == 0).mean()
+        }
 
     def policy(self, params: Any, first_observation: Array, greedy: bool) -> Policy:
         """Paints the winner, or else the runner-up."""

@@ -34,7 +34,9 @@ def gallery_page(entries: Sequence[Entry]) -> str:
     switches, rules = "", "section:has(.test) { display: none }"
     for verdict, count in sorted(counts.items()):
         word = verdict.split()[0]
-        switches += f'<label><input type="checkbox" id="{word}" checked> {verdict} ({count})</label>'
+        switches += (
+            f'<label><input type="checkbox" id="{word}" checked> {verdict} ({count})</label>'
+        )
         rules += f"body:has(#{word}:checked) section:has(.{word}) {{ display: block }}"
     return (
         '<!doctype html><html lang="en"><meta charset="utf-8"><title>Test pairs</title>'

@@ -58,7 +58,9 @@ def answer_notice(facts: Mapping[str, Any]) -> str:
         "too_large": "Counted as wrong for not fitting the canvas",
     }.items():
         if names := tests[key]:
-            lines.append(f"{remark} ({len(names)}): {', '.join(names[:5])}{', ...' * (len(names) > 5)}")
+            lines.append(
+                f"{remark} ({len(names)}): {', '.join(names[:5])}{', ...' * (len(names) > 5)}"
+            )
     return "\n".join(lines)
 
 

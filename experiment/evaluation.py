@@ -57,7 +57,9 @@ def play_cases(
     size = 4 if spec.num_policies else max(16, 1 << (len(cases) - 1).bit_length())
     size = min(size, 1 << (fits.bit_length() - 1))
     for start, stop in spans:
-        own = jax.tree.map(itemgetter(places[tasks[start]]), params) if spec.num_policies else params
+        own = (
+            jax.tree.map(itemgetter(places[tasks[start]]), params) if spec.num_policies else params
+        )
         for first in range(start, stop, size):
             batch = cases[first : min(first + size, stop)].astype(np.int32)
             padded = np.pad(batch, (0, size - len(batch)), mode="edge")

@@ -77,7 +77,9 @@ def _task_holding(config: Config, env: Environment, evaluated: Environment) -> d
     if config.arch.policy_per_task:
         fields |= {"num_policies": len(env.tasks), "policies_at_once": config.arch.tasks_at_once}
         if env.augmentation == Augmentation():
-            fields["max_inputs"] = max(len(p) for t in env.tasks for p in (t.demonstrations, t.tests))
+            fields["max_inputs"] = max(
+                len(p) for t in env.tasks for p in (t.demonstrations, t.tests)
+            )
     if fields and env.describe()["task_hash"] != evaluated.describe()["task_hash"]:
         raise InputError(
             "A policy or a vector per task knows the training tasks only, so it cannot be "

@@ -16,7 +16,10 @@ from arcbase.experiment.trainer import Carry
 
 @partial(jax.jit, static_argnames=("env", "method"))
 def _convert(env: Environment, method: str, states: Any) -> Any:
-    return jax.vmap(jax.vmap(getattr(env, method)))(states)
+    convert = getattr(env, method)
+    for _ in range(min(leaf.ndim for leaf in jax.tree.leaves(states))):  # seeds, tasks, envs
+        convert = jax.vmap(convert)
+    return convert(states)
 
 
 def snapshot(setup: Setup, carry: Carry, clock: dict[str, float]) -> Arrays:

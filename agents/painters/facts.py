@@ -35,7 +35,9 @@ def facts(grid: Array, region: Array) -> Array:
         stacked(row * size[1] + column < coloured.sum()),
         *(at_least(x.sum(0), 4) for x in (near[:4] > 0, near[4:] > 0, near[:4] == grid)),
         *(at_least(x.sum(0), 8) for x in (near > 0, near == grid)),
-        stacked(*((seen[a] > 0) & (seen[a] == seen[b]) for a, b in ((0, 1), (2, 3), (4, 7), (5, 6)))),
+        stacked(
+            *((seen[a] > 0) & (seen[a] == seen[b]) for a, b in ((0, 1), (2, 3), (4, 7), (5, 6)))
+        ),
         *(at_least(x.sum(0), 4) for x in (seen[:4] > 0, seen[4:] > 0)),
         at_least(coloured.sum(0, keepdims=True), 5),
         at_least(coloured.sum(1, keepdims=True), 5),
@@ -43,7 +45,9 @@ def facts(grid: Array, region: Array) -> Array:
         at_least(kin, 4),
         *(at_least((ahead[:, side] > 0).sum(0), 3)[..., 1:] for side in range(4)),
         stacked(area == kin, area % 2 == 0, coloured.sum() % 2 == 0),
-        stacked(area == (area * coloured).max(), area == jnp.where(coloured, area, grid.size).min()),
+        stacked(
+            area == (area * coloured).max(), area == jnp.where(coloured, area, grid.size).min()
+        ),
         stacked((region & (ring == 0).ravel()).any(-1)),
     )
     return jnp.concatenate([jnp.broadcast_to(x, (*grid.shape, x.shape[-1])) for x in parts], -1)

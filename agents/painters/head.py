@@ -24,7 +24,9 @@ class PaintingModel(nn.Module):
 
     def __call__(self, observation: Array, action_mask: Array) -> tuple[Choices, Array]:
         picture, value = self.picture_and_value(observation)
-        choices = painting_choices(self.spec.action_space, picture, observation[..., 0], action_mask)
+        choices = painting_choices(
+            self.spec.action_space, picture, observation[..., 0], action_mask
+        )
         table = jnp.maximum(self.sharpness * choices.table, RULED_OUT)
         return choices.replace(table=table), value
 

@@ -111,7 +111,10 @@ def _moves(grid: Array) -> Array:
             jnp.stack([here // 2, here // 3, here * 2, here % 2, here % 3, tile]),
             jnp.where(here // size % 2, size - 1 - tile, tile)[None],
             # Mirrored in the drawing's first or last line, or just outside it.
-            *(along(edge - here) for edge in (2 * start - 1, 2 * start, 2 * stop - 2, 2 * stop - 1)),
+            *(
+                along(edge - here)
+                for edge in (2 * start - 1, 2 * start, 2 * stop - 2, 2 * stop - 1)
+            ),
             along(start + (here - start) % (stop - start)),
         ]
     )
