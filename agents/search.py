@@ -91,7 +91,7 @@ class Search(TaskSolver):
     def _boxes(self, canvas: int, key: Array) -> Array:
         """All the boxes, or a sample that favours those that reach the edges."""
         spans = np.array([*itertools.combinations_with_replacement(range(canvas), 2)], np.int32)
-        chosen = np.arange(len(spans) ** 2)
+        chosen: Any = np.arange(len(spans) ** 2)
         if len(chosen) > self.num_boxes:
             edges = 2.0 * (spans == [0, canvas - 1]).sum(-1)
             luck = jax.random.gumbel(key, (len(spans), len(spans))) + edges + edges[:, None]

@@ -120,5 +120,5 @@ def elect(log_probs: Array, weights: Array, live: Array) -> Array:
 
 def _live_area(clues: Clues, ways: Array) -> Array:
     size = clues.sizes[:, np.arange(2), ways]
-    lines = np.arange(clues.channels.shape[1]) < size[..., None]
+    lines = size[..., None] > np.arange(clues.channels.shape[1])
     return lines[:, 0, :, None] & lines[:, 1, None]

@@ -17,7 +17,7 @@ type Row = dict[str, Any]
 def measure_run(overrides: list[str]) -> Row:
     """The run's summary, with the whole process's seconds and memory. Nothing is precompiled."""
     with tempfile.TemporaryDirectory() as scratch:
-        command = [sys.executable, ROOT / "run_experiment.py", *overrides, f"run_dir={scratch}/run"]
+        command = [sys.executable, f"{ROOT}/run_experiment.py", *overrides, f"run_dir={scratch}/run"]
         environment = {k: v for k, v in os.environ.items() if k != "ARCBASE_DATA"}
         environment["JAX_COMPILATION_CACHE_DIR"] = f"{scratch}/cache"
         began = time.monotonic()

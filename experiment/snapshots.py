@@ -17,7 +17,8 @@ from arcbase.experiment.trainer import Carry
 @partial(jax.jit, static_argnames=("env", "method"))
 def _convert(env: Environment, method: str, states: Any) -> Any:
     convert = getattr(env, method)
-    for _ in range(min(leaf.ndim for leaf in jax.tree.leaves(states))):  # seeds, tasks, envs
+    # One environment's step count is a scalar, so its axes here are seeds, any tasks, and envs.
+    for _ in range(min(leaf.ndim for leaf in jax.tree.leaves(states))):
         convert = jax.vmap(convert)
     return convert(states)
 

@@ -26,7 +26,7 @@ def box_of(cells: Array) -> tuple[Array, Array]:
 
 def places(n: int) -> np.ndarray:
     """int[H, W, 2]: each cell's row and column."""
-    return np.stack(np.indices((n, n)), -1)
+    return np.moveaxis(np.indices((n, n)), 0, -1)
 
 
 def read(grid: Array, where: Array | np.ndarray) -> Array:
