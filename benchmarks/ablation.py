@@ -7,23 +7,21 @@ weights in the vote.
 import argparse
 import tempfile
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
-from measuring import write_rows
+from measuring import Row, per_task_scores, write_rows
 
 from arcbase.agents.vote import Vote
 from arcbase.experiment.commands.shared import command
 from arcbase.experiment.composition import load_config
 from arcbase.experiment.evaluation import Scoreboard
 from arcbase.experiment.heldout import score_test_pairs
-from arcbase.experiment.provenance import provenance
 from arcbase.experiment.run import run
 from arcbase.experiment.run_folder import RunFolder
 from arcbase.experiment.setup import prepare
 from arcbase.experiment.snapshots import load_params
 
-PRESET = "experiment=heldout env.scenario.name=Mini-dev arch.num_seeds=3 logger.wandb.mode=disabled"
+SETTINGS = "env.scenario.name=Mini-dev", "arch.num_seeds=3", "logger.wandb.mode=disabled"
 
 
 def variants(agent: Vote, weights: np.ndarray) -> Iterator[tuple[str, np.ndarray]]:
@@ -40,28 +38,37 @@ def variants(agent: Vote, weights: np.ndarray) -> Iterator[tuple[str, np.ndarray
         yield f"Only {name}", weights * (places == place)
 
 
-def ablate(path: str) -> list[dict[str, Any]]:
+def ablate(path: str) -> Iterator[Row]:
     folder = RunFolder.existing(path)
     setup = prepare(folder.config())
     assert isinstance(setup.agent, Vote)
-    rows = []
     for seed, params in zip(setup.config.arch.seeds, load_params(setup, folder)[1], strict=True):
         for name, weights in variants(setup.agent, params["weights"]):
             board, changed = Scoreboard(setup.eval_env), params | {"weights": weights}
             score_test_pairs(setup, {seed: changed}, {seed: board}, folder.training_pairs(), None)
-            rows.append({"variant": name, "seed": seed, **board.test_means()})
-            print(*rows[-1].values(), flush=True)
-    return rows
+            yield {"variant": name, "seed": seed, **per_task_scores(board.test_scores)}
+
+
+def with_search(vote: Row, search: Row) -> Iterator[Row]:
+    """The most that search could add as a member: a task counts if either of the two has it."""
+    for seed, tasks in vote["per_seed_and_task"].items():
+        ours, theirs = per_task_scores(tasks), per_task_scores(search["per_seed_and_task"][seed])
+        either = {name: [*map(max, ours[name], theirs[name])] for name in ours}
+        yield {"variant": "Ceiling: the vote or search is right", "seed": int(seed), **either}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--run-dir", help="keep the run here, or resume it")
+    parser.add_argument("--keep", metavar="FOLDER", help="keep the runs here, or resume them")
     with tempfile.TemporaryDirectory() as scratch, command():
-        path = parser.parse_args().run_dir or scratch
-        run(load_config([*PRESET.split(), f"run_dir='{path}'"]))
-        facts = {key: provenance()[key] for key in ("git_commit", "hardware")}
-        write_rows("ablation", [row | facts for row in ablate(path)])
+        parent = parser.parse_args().keep or scratch
+        vote, search = (
+            run(load_config([f"experiment={name}", *SETTINGS, f"run_dir='{parent}/{name}'"]))
+            for name in ("heldout", "heldout_search")
+        )
+        rows = [*ablate(f"{parent}/heldout"), *with_search(vote, search)]
+        facts = {key: vote[key] for key in ("git_commit", "hardware")}
+        write_rows("ablation", [row | facts for row in rows])
 
 
 if __name__ == "__main__":

@@ -2,7 +2,7 @@
 
 import argparse
 
-from measuring import measure_run, read_rows, write_rows
+from measuring import fill_table
 
 _SHORT = "arch.total_timesteps=4096 arch.num_evaluation=1 env.max_episode_steps=4"
 
@@ -53,7 +53,7 @@ TABLES = {
 }
 KEPT = (
     *("step", "answer_shown", "accuracy", "success_rate", "truncation_rate", "episode_length"),
-    *("seconds", "steps_per_second", "peak_mb", "task_hash", "git_commit", "hardware"),
+    *("seconds", "steps_per_second", "peak_mb", "task_hash"),
 )
 
 
@@ -62,12 +62,8 @@ def main() -> None:
     parser.add_argument("tables", nargs="+", choices=TABLES)
     for table in parser.parse_args().tables:
         num_seeds, experiments = TABLES[table]
-        for overrides in experiments:
-            for seed in range(num_seeds):
-                row = {"overrides": overrides, "seed": seed}
-                if not any(row.items() <= done.items() for done in read_rows(table)):
-                    summary = measure_run([*overrides.split(), f"arch.seed={seed}"])
-                    write_rows(table, [*read_rows(table), row | {k: summary[k] for k in KEPT}])
+        seeds = dict.fromkeys(experiments, num_seeds)
+        fill_table(table, seeds, lambda summary: {key: summary[key] for key in KEPT})
 
 
 if __name__ == "__main__":

@@ -6,6 +6,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +18,12 @@ type Row = dict[str, Any]
 def measure_run(overrides: list[str]) -> Row:
     """The run's summary, with the whole process's seconds and memory. Nothing is precompiled."""
     with tempfile.TemporaryDirectory() as scratch:
-        command = [sys.executable, f"{ROOT}/run_experiment.py", *overrides, f"run_dir={scratch}/run"]
+        command = [
+            sys.executable,
+            f"{ROOT}/run_experiment.py",
+            *overrides,
+            f"run_dir={scratch}/run",
+        ]
         environment = {k: v for k, v in os.environ.items() if k != "ARCBASE_DATA"}
         environment["JAX_COMPILATION_CACHE_DIR"] = f"{scratch}/cache"
         began = time.monotonic()
@@ -28,6 +34,23 @@ def measure_run(overrides: list[str]) -> Row:
         summary = json.loads(Path(scratch, "run", "summary.json").read_bytes())
     peak_bytes = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
     return summary | {"seconds": seconds, "peak_mb": peak_bytes / 1e6}
+
+
+def fill_table(name: str, seeds: Mapping[str, int], kept: Callable[[Row], Row]) -> None:
+    """Runs what the table lacks. `seeds` has the number of seeds for each row's overrides."""
+    for overrides, count in seeds.items():
+        for seed in range(count):
+            row = {"overrides": overrides, "seed": seed}
+            if not any(row.items() <= done.items() for done in read_rows(name)):
+                summary = measure_run([*overrides.split(), f"arch.seed={seed}"])
+                row |= kept(summary) | {key: summary[key] for key in ("git_commit", "hardware")}
+                write_rows(name, [*read_rows(name), row])
+
+
+def per_task_scores(tasks: Mapping[str, Mapping[str, Any]]) -> Row:
+    """The test scores with one attempt and with two, as lists in the scenario's order."""
+    names = "test_accuracy", "test_accuracy_2"
+    return {name: [task[name] for task in tasks.values()] for name in names}
 
 
 def read_rows(name: str) -> list[Row]:

@@ -43,6 +43,50 @@ def learning(rows: list[Row]) -> str:
     return _table(["Overrides", "Steps", *scores, "Seconds, slowest", "Cores"], lines)
 
 
+def heldout(rows: list[Row]) -> str:
+    """The halves of Mini-ARC are its tasks at odd and at even positions."""
+    lines = []
+    for (overrides,), runs in _grouped(rows, "overrides"):
+        parts = slice(1, None, 2), slice(0, None, 2), slice(None)
+        by_seed = ", ".join(_percents([run], parts[0]) for run in runs)
+        scores = [_percents(runs, part) for part in parts]
+        lines.append([f"`{overrides}`", _kind(overrides), *scores, by_seed, _minutes(runs)])
+    halves = ["Untouched half", "Development half", "All 149", "Untouched half, by seed"]
+    return _table(["Overrides", "Kind", *halves, "Minutes, slowest"], lines)
+
+
+def headline(rows: list[Row]) -> str:
+    shown = ("heldout", "heldout_ppo", "heldout_search", "heldout_random")
+    lines = [
+        [f"`{name}`", _kind(name), _percents(runs, slice(1, None, 2)), _minutes(runs)]
+        for (name,), runs in _grouped(rows, "overrides")
+        if name.removeprefix("experiment=") in shown
+    ]
+    return _table(["Preset", "Kind", "% right, with one attempt / two", "Minutes"], lines)
+
+
+def heldout_other(rows: list[Row]) -> str:
+    lines = [
+        [
+            f"`{overrides}`",
+            len(runs[0]["test_accuracy"]),
+            ", ".join(_percents([run]) for run in runs),
+            f"{max(run['seconds'] for run in runs):.0f}",
+            runs[0]["hardware"]["cores"],
+        ]
+        for (overrides,), runs in _grouped(rows, "overrides")
+    ]
+    return _table(["Overrides", "Tasks", "% right, by seed", "Seconds, slowest", "Cores"], lines)
+
+
+def ablation(rows: list[Row]) -> str:
+    lines = [
+        [variant, _percents(runs), ", ".join(_percents([run]) for run in runs)]
+        for (variant,), runs in _grouped(rows, "variant")
+    ]
+    return _table(["Variant", "Development half", "By seed"], lines)
+
+
 def memory(rows: list[Row]) -> str:
     lines = [[f"`{' '.join(r['overrides'].split()[:2])}`", f"{r['peak_mb']:,.0f}"] for r in rows]
     return _table(["Overrides", "Peak MB"], lines)
@@ -56,14 +100,34 @@ def overheads(rows: list[Row]) -> str:
 
 def rebuilt(page: str) -> str:
     layouts: dict[str, Callable[[list[Row]], str]] = {
-        layout.__name__: layout for layout in (env_speed, memory, overheads)
+        layout.__name__: layout
+        for layout in (env_speed, heldout, headline, heldout_other, ablation, memory, overheads)
     }
 
     def table(match: re.Match[str]) -> str:
-        text = layouts.get(match[1], learning)(read_rows(match[1]))
+        rows = read_rows("heldout" if match[1] == "headline" else match[1])
+        text = layouts.get(match[1], learning)(rows)
         return f"<!-- table {match[1]} -->\n{text}\n<!-- end -->"
 
     return re.sub(r"<!-- table (\w+) -->.*?<!-- end -->", table, page, flags=re.DOTALL)
+
+
+def _percents(runs: list[Row], tasks: slice = slice(None)) -> str:
+    """With one attempt / with two. A task whose test pairs were all left out has no score."""
+    means = (
+        mean(score for run in runs for score in run[name][tasks] if score is not None)
+        for name in ("test_accuracy", "test_accuracy_2")
+    )
+    return " / ".join(f"{100 * share:.1f}" for share in means)
+
+
+def _kind(overrides: str) -> str:
+    kinds = {"ppo": "RL", "pqn": "RL", "search": "search", "submit": "copy", "random": "random"}
+    return next((kind for word, kind in kinds.items() if word in overrides), "supervised")
+
+
+def _minutes(runs: list[Row]) -> str:
+    return f"{max(run['seconds'] for run in runs) / 60:.1f}"
 
 
 def _rate(row: Row) -> float:

@@ -82,12 +82,9 @@ class Scoreboard:
             metrics = {name: float(values[index]) for name, values in episodes.metrics.items()}
             self._by_task[self._names[case]].append(metrics)
 
-    def test_means(self) -> Scores:
-        return _mean([*self.test_scores.values()]) if self.test_scores else {}
-
     def overall(self) -> Scores:
-        rows = [row for own in self._by_task.values() for row in own]
-        return self.test_means() | self._summarise(rows)
+        tests = _mean([*self.test_scores.values()]) if self.test_scores else {}
+        return tests | self._summarise([row for rows in self._by_task.values() for row in rows])
 
     def per_task(self) -> dict[str, Scores]:
         return {

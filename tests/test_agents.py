@@ -11,6 +11,7 @@ MODES = {"ppo": ["point", "bbox", "mask"], "dqn": ["point", "bbox"], "pqn": ["po
 PAIRINGS = [f"agent={a} env.action.mode={mode}" for a in MODES for mode in MODES[a]]
 NETWORKS = [f"network={path.stem}" for path in sorted(ROOT.glob("configs/network/*.yaml"))]
 NETWORKS.remove("network=cells")
+NETWORKS = [name + " env=painting" * ("painter" in name) for name in NETWORKS]
 
 
 def two_updates(overrides):

@@ -1,4 +1,7 @@
 # @package _global_
+defaults:
+  - override /env: painting
+  - override /network: painter_pointer
 agent:
   name: imitation
   _target_: arcbase.agents.imitation.Imitation

@@ -1,4 +1,6 @@
 # @package _global_
+defaults:
+  - override /env: painting
 agent:
   name: vote
   _target_: arcbase.agents.vote.Vote

@@ -2,4 +2,3 @@
 # Our best score on test pairs. It is supervised, not RL.
 defaults:
   - override /agent: vote
-  - override /env: painting

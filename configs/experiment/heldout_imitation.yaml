@@ -2,5 +2,3 @@
 # One supervised painter per task.
 defaults:
   - override /agent: imitation
-  - override /env: painting
-  - override /network: painter_pointer
