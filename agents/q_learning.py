@@ -3,6 +3,7 @@
 from typing import Any, NamedTuple
 
 import chex
+import flax.linen as nn
 import jax
 import jax.numpy as jnp
 from jax import Array
@@ -11,6 +12,7 @@ from pydantic import PositiveFloat
 from arcbase.agents.choices import RULED_OUT, Choices, random_action
 from arcbase.agents.interface import Fraction, Metrics
 from arcbase.agents.learner import Learner, explained_variance
+from arcbase.agents.networks.model import Model
 from arcbase.envs.errors import InputError
 from arcbase.envs.spaces import MaskSpace
 
@@ -26,6 +28,13 @@ class QLearner(Learner):
     epsilon_start: Fraction
     epsilon_end: Fraction
     epsilon_decay_fraction: PositiveFloat
+
+    @property
+    def model(self) -> nn.Module:
+        # A cell in a box starts out costing what spoiling it does. Otherwise some seeds learn that
+        # every fill is harmful before they find the small boxes, and never try one again.
+        model = super().model
+        return model.clone(cell_cost=0.2) if isinstance(model, Model) else model
 
     def check(self, env: Any) -> None:
         super().check(env)

@@ -1,4 +1,4 @@
-"""Scores test pairs for every row that results/TABLE.jsonl lacks. Delete that file to start afresh."""
+"""Runs every row that results/TABLE.jsonl lacks. Delete that file to start afresh."""
 
 import argparse
 

@@ -104,10 +104,9 @@ def start(env: Environment, env_params: Any, agent: Agent, seeds: Any, params: A
         key = jax.random.key(seed)
         return Carry(seed, *over_tasks(agent.spec, env, env_params, key, one_policy, params))
 
-    # A weak type, as of `jnp.full(n, 1.0)`, firms up in the first update and would compile it twice.
-    return jax.tree.map(
-        lambda x: x.astype(x.dtype), over_seeds(agent.spec, one_seed, seeds, params)
-    )
+    carry = over_seeds(agent.spec, one_seed, seeds, params)
+    # A weak type, as of `jnp.full(n, 1.0)`, would change in training and compile it a second time.
+    return jax.tree.map(lambda x: x.astype(x.dtype), carry)
 
 
 @jit(static_argnames=("env", "mesh"), donate_argnames="carry")

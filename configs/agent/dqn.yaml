@@ -18,4 +18,4 @@ agent:
   epsilon_end: 0.1
   epsilon_decay_fraction: 0.4  # of the run
 arch:
-  total_timesteps: ${by:env.action.mode,{point:2e5,bbox:4e5}}
+  total_timesteps: ${by:env.action.mode,{point:2e5,bbox:6e5}}
