@@ -6,7 +6,7 @@ agent:
   _target_: arcbase.agents.vote.Vote
   rollout_steps: 1
   left_out: 2          # copies of each member that do not see one demonstration
-  mistake_factor: 0.1  # what a copy's weight is multiplied by for each demonstration it gets wrong
+  mistake_factor: 0.7  # what a copy's weight is multiplied by for each demonstration it gets wrong
   rules: {tries: 6, keep: 16}
   networks:
     - {painter: arcbase.agents.painters.networks.PointerNet, l1_weight: 5e-3}
