@@ -37,6 +37,6 @@ def test_a_browser_draws_every_colour_and_the_switches_hide_tasks(tmp_path):
         subprocess.run(command, cwd=tmp_path, check=True, capture_output=True, timeout=120)
         return {c for _, c in Image.open(tmp_path / "shot.png").convert("RGB").getcolors(10**6)}
 
-    palette = {*map(ImageColor.getrgb, COLOURS[1:])}
+    palette = {c for c in map(ImageColor.getrgb, COLOURS) if len({*c}) > 1}  # Text has the greys.
     assert palette <= colours_on_screen(PAGE)
     assert not palette & colours_on_screen(PAGE.replace(" checked>", ">"))
