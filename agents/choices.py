@@ -13,7 +13,7 @@ import numpy as np
 from flax import struct
 from jax import Array
 
-from arcbase.envs.spaces import Action, BoxSpace, MaskSpace
+from arcbase.envs.spaces import Action, BoxSpace, Continuous, MaskSpace
 
 # Finite, so that a state with nothing allowed gives a uniform choice rather than NaN.
 RULED_OUT = -1e9
@@ -204,6 +204,8 @@ def flat_choices(space: Any, scores: Array, action_mask: Array) -> Choices:
 def random_action(space: Any, action_mask: Array, key: Array) -> Any:
     """An allowed operation, uniformly, and then an allowed selection."""
     batch = len(action_mask)
+    if isinstance(space, Continuous):
+        return jax.vmap(space.sample)(jax.random.split(key, batch))
     if hasattr(space, "operations"):
         zeros = jnp.zeros((batch, space.canvas**2, len(space.operations)))
         choices = cell_choices(space, [zeros] * scores_per_cell(space), action_mask)

@@ -48,8 +48,7 @@ class DQN(QLearner):
         )
 
     def init(self, params: Any) -> AgentState:
-        space = self.spec.observation_space
-        observation = jnp.zeros(space.shape, space.dtype)
+        observation = self.spec.observation_space.zeros()
         mask = jnp.packbits(self.spec.action_space.open_mask())
         action = self.spec.action_space.sample(jax.random.key(0))
         zero, false = jnp.float32(0), jnp.bool_(False)
@@ -76,12 +75,12 @@ class DQN(QLearner):
         rewards, weight, final = n_step_returns(
             self.learned_reward(steps.reward), self.gamma * steps.discount, steps.last
         )
-        end = final, jnp.arange(len(final))
-        reached = steps.next_obs[end], self._unpack(steps.next_action_mask[end])
+        first = jax.tree.map(lambda x: x[0], steps)
+        end = jax.tree.map(lambda x: x[final, jnp.arange(len(final))], steps)
+        reached = end.next_obs, self._unpack(end.next_action_mask)
         best = self.q_values(params, *reached).best()
         target = rewards + weight * self.q_values(target_params, *reached).score(best)
-        action = jax.tree.map(lambda x: x[0], steps.action)
-        return Sample(steps.observation[0], self._unpack(steps.action_mask[0]), action, target)
+        return Sample(first.observation, self._unpack(first.action_mask), first.action, target)
 
     def learn(
         self, state: AgentState, rollout: Transition, key: Array, progress: Array

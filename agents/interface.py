@@ -9,7 +9,7 @@ from flax import struct
 from jax import Array
 from pydantic import Field, PositiveInt
 
-from arcbase.envs.spaces import ActionSpace, ArraySpace
+from arcbase.envs.spaces import ActionSpace, ObservationSpace
 
 type Metrics = dict[str, Array]
 type Policy = Callable[
@@ -22,7 +22,7 @@ type Fraction = Annotated[float, Field(ge=0, le=1)]
 class Spec:
     """What an agent knows of its environment."""
 
-    observation_space: ArraySpace
+    observation_space: ObservationSpace
     action_space: ActionSpace
     max_episode_steps: int
     num_envs: int

@@ -66,8 +66,7 @@ class Learner(Agent):
             raise InputError("The task_index channels need a painter, such as painter_pointer.")
 
     def init_params(self, key: Array) -> Any:
-        space = self.spec.observation_space
-        observation = jnp.zeros((1, *space.shape), space.dtype)
+        observation = self.spec.observation_space.zeros(1)
         return self.model.init(key, observation, self.spec.action_space.open_mask()[None])
 
     def init(self, params: Any) -> AgentState:

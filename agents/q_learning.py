@@ -14,7 +14,7 @@ from arcbase.agents.interface import Fraction, Metrics
 from arcbase.agents.learner import Learner, explained_variance
 from arcbase.agents.networks.model import Model
 from arcbase.envs.errors import InputError
-from arcbase.envs.spaces import MaskSpace
+from arcbase.envs.spaces import Continuous, MaskSpace
 
 
 class Sample(NamedTuple):
@@ -38,6 +38,10 @@ class QLearner(Learner):
 
     def check(self, env: Any) -> None:
         super().check(env)
+        if isinstance(self.spec.action_space, Continuous):
+            raise InputError(
+                "Q-learning cannot use continuous actions: it needs the best of them. Use agent=ppo."
+            )
         if isinstance(self.spec.action_space, MaskSpace):
             raise InputError(
                 "Q-learning cannot use env.action.mode=mask: it needs the best of all subsets of "

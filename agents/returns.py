@@ -61,7 +61,6 @@ def next_values(
     unknown = (rollout.last & (rollout.discount > 0)).at[-1].set(True)
     at_most = min(steps, 1 + -(-(steps - 1) // max_episode_steps))
     where = jnp.argsort(~unknown, axis=0)[:at_most], jnp.arange(batch)
-    found = jax.lax.map(
-        lambda seen: value_of(*seen), (rollout.next_obs[where], rollout.next_action_mask[where])
-    )
+    reached = jax.tree.map(lambda x: x[where], (rollout.next_obs, rollout.next_action_mask))
+    found = jax.lax.map(lambda seen: value_of(*seen), reached)
     return jnp.roll(values, -1, 0).at[where].set(found)

@@ -1,9 +1,9 @@
 defaults:
   - _self_
-  - env: arc
   - reward: default
   - arch: default
   - network: cells
+  - env: arc  # An entry may choose another option for those above it.
   - agent: ppo
   - logger: default
   - experiment: null

@@ -5,7 +5,7 @@ from arcbase.envs.arc.operations import Op
 from arcbase.envs.arc.scenarios import available_task_ids
 from arcbase.envs.errors import InputError
 from arcbase.envs.interface import TimeStep
-from arcbase.envs.registry import make_env
+from arcbase.envs.registry import create_jumanji_env, make_env, to_gymnasium
 from arcbase.envs.wrappers import AutoReset, EpisodeMetrics, FlatActions
 
 __all__ = [
@@ -16,6 +16,8 @@ __all__ = [
     "Op",
     "TimeStep",
     "available_task_ids",
+    "create_jumanji_env",
     "make",
     "make_env",
+    "to_gymnasium",
 ]

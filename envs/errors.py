@@ -1,11 +1,27 @@
 """The one exception for a mistake in the user's input, and hints to put it right."""
 
+import contextlib
 import difflib
+import importlib
+import io
 from collections.abc import Iterable
+from typing import Any
 
 
 class InputError(ValueError):
     """A config, file or folder cannot be used. Commands print the message and no traceback."""
+
+
+def import_extra(module: str, extra: str) -> Any:
+    """A module of an optional dependency."""
+    try:
+        with contextlib.redirect_stdout(io.StringIO()):  # Brax prints what it does without.
+            return importlib.import_module(module)
+    except ModuleNotFoundError as error:
+        raise InputError(
+            f"This environment needs {error.name}, which is not installed. "
+            f"In the arcbase checkout, run: pip install '.[{extra}]'"
+        ) from None
 
 
 def near_matches(word: str, known: Iterable[str]) -> str:

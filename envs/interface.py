@@ -2,18 +2,33 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from typing import Any
+from typing import Annotated, Any, NamedTuple
 
+import jax
+import jax.numpy as jnp
 from flax import struct
 from jax import Array
+from jax.typing import ArrayLike
+from pydantic import Field
 
-from arcbase.envs.spaces import ActionSpace, ArraySpace
+from arcbase.envs.spaces import ActionSpace, ObservationSpace
+
+type StepLimit = Annotated[int, Field(ge=1, le=10_000)]
+
+
+class Feature(NamedTuple):
+    """A number of the dynamics, which a context may set between its bounds."""
+
+    default: float
+    low: float
+    high: float
+    whole: bool = False
 
 
 class TimeStep(struct.PyTreeNode):
     """What the agent gets back from `reset` or `step`."""
 
-    observation: Array
+    observation: Any  # an array, or a dict of them
     reward: Array  # f32
     discount: Array  # f32, 0 on termination only
     truncated: Array  # bool, the step limit ended the episode
@@ -40,13 +55,13 @@ class Environment(ABC):
         """Take one action."""
 
     @abstractmethod
-    def observation_space(self, params: Any) -> ArraySpace: ...
+    def observation_space(self, params: Any) -> ObservationSpace: ...
 
     @abstractmethod
     def action_space(self, params: Any) -> ActionSpace: ...
 
     @abstractmethod
-    def observe(self, state: Any, params: Any) -> tuple[Array, Array]:
+    def observe(self, state: Any, params: Any) -> tuple[Any, Array]:
         """The observation and the action mask in `state`."""
 
     @abstractmethod
@@ -57,13 +72,25 @@ class Environment(ABC):
     def unwrapped(self) -> "Environment":
         return self
 
+    def next_episode(self, state: Any, key: Array, params: Any) -> tuple[Any, TimeStep]:
+        """Start the episode that follows the one in `state`."""
+        return self.reset(key, params)
+
+    def features(self) -> dict[str, Feature]:
+        """What a context may vary. `params` is then a dict with these keys."""
+        return {}
+
+    def default_params(self) -> dict[str, Array]:
+        """The `params` of an environment that `env._target_` names."""
+        return {name: jnp.float32(feature.default) for name, feature in self.features().items()}
+
     def only_task(self, params: Any, task: Array) -> Any:
         """Parameters with which `reset` draws from that task alone, for a policy per task."""
         raise NotImplementedError
 
     def summarise(self, means: Mapping[str, float]) -> dict[str, float | None]:
         """Metrics over episodes, from the means of `extras["episode_metrics"]`."""
-        return dict(means)
+        return {"success_rate" if name == "solved" else name: x for name, x in means.items()}
 
     def describe(self) -> dict[str, Any]:
         """Facts about the data for a run's summary. A run resumes only if they are unchanged."""
@@ -76,3 +103,19 @@ class Environment(ABC):
     def import_state(self, exported: Any) -> Any:
         """The inverse of `export_state`."""
         return exported
+
+
+def make_timestep(
+    env: Environment,
+    state: Any,
+    params: Any,
+    reward: ArrayLike = 0.0,
+    terminated: ArrayLike = False,
+    **metrics: ArrayLike,
+) -> TimeStep:
+    """For a state that counts its `steps`. `metrics` describe the episode so far."""
+    observation, action_mask = env.observe(state, params)
+    reward, discount = jnp.asarray(reward, jnp.float32), 1 - jnp.asarray(terminated, jnp.float32)
+    truncated = (discount > 0) & (state.steps >= env.max_episode_steps)
+    extras = {"episode_metrics": jax.tree.map(jnp.asarray, metrics)}
+    return TimeStep(observation, reward, discount, truncated, action_mask, extras)

@@ -2,14 +2,20 @@
 
 from collections.abc import Mapping
 from importlib import import_module
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+from arcbase.envs.contexts import with_contexts
 from arcbase.envs.errors import InputError, near_matches
 from arcbase.envs.interface import Environment
+from arcbase.envs.settings import instantiate
 from arcbase.envs.wrappers import AutoReset, EpisodeMetrics
 
-# For each `env.name`, the module whose `from_config` gives its two bare environments.
-_FAMILIES = {"arc": "arcbase.envs.arc.build"}
+if TYPE_CHECKING:
+    import gymnasium
+
+# For each `env.name`, the module whose `from_config` gives its two bare environments. Any other
+# environment is one class, which `env._target_` names.
+_FAMILIES = {"arc": "arcbase.envs.arc.build", "jumanji": "arcbase.envs.jumanji.build"}
 
 type Built = tuple[Environment, Any]
 
@@ -19,11 +25,32 @@ def make_env(config: Mapping[str, Any]) -> tuple[Built, Built]:
 
     `config` is a whole run config, as a dict or as Hydra composes it.
     """
-    name = config["env"].get("name", "arc")
-    if name not in _FAMILIES:
-        raise InputError(f"env.name={name} is not known.{near_matches(str(name), _FAMILIES)}")
-    training, evaluation = import_module(_FAMILIES[name]).from_config(config)
+    values = dict(config["env"])
+    name = values.get("name", "arc")
+    if name != "arc" and (config.get("reward") or config.get("evaluation", {}).get("scenario")):
+        raise InputError(f"reward and evaluation.scenario are for ARC only, not for env={name}.")
+    if "_target_" in values:
+        contexts = values.pop("context", None)
+        env = instantiate("env", values, Environment)  # type: ignore[type-abstract]
+        training, evaluation = with_contexts(env, contexts)
+    elif name in _FAMILIES:
+        training, evaluation = import_module(_FAMILIES[name]).from_config(config)
+    else:
+        hint = near_matches(str(name), _FAMILIES)
+        raise InputError(f"env.name={name} is not known, and there is no env._target_.{hint}")
     return (
         (AutoReset(EpisodeMetrics(training[0])), training[1]),
         (EpisodeMetrics(evaluation[0]), evaluation[1]),
     )
+
+
+def to_gymnasium(env: Environment, params: Any) -> "gymnasium.Env":
+    """The result of `make`, or either half of `make_env`'s, as a Gymnasium environment."""
+    from arcbase.envs.gym import GymEnv  # Training has no use for Gymnasium, which is slow to load.
+
+    return GymEnv(env, params)
+
+
+def create_jumanji_env(env_id: str, config: Mapping[str, Any] | None = None) -> "gymnasium.Env":
+    """A Jumanji problem for Gymnasium. `config` takes the keys of configs/env/jumanji.yaml."""
+    return to_gymnasium(*make_env({"env": {**(config or {}), "name": "jumanji", "id": env_id}})[1])

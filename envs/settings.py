@@ -1,9 +1,11 @@
 """Typed settings, checked on the host before anything is traced."""
 
+import dataclasses
+import pkgutil
 from collections.abc import Mapping
-from typing import Any, Self
+from typing import Any, Self, cast, get_type_hints
 
-from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+from pydantic import BaseModel, ConfigDict, ValidationError, create_model, model_validator
 
 from arcbase.envs.errors import InputError, near_matches
 
@@ -38,3 +40,32 @@ class Settings(BaseModel):
             choices = error["ctx"]["expected"].split("'")[1::2]
             raise InputError(f"{where} is not known.{near_matches(str(error['input']), choices)}")
         raise InputError(f"{where}: {problem}{'' if problem.endswith('?') else '.'}")
+
+
+def instantiate[T](key: str, values: Mapping[str, Any], base: type[T], **supplied: Any) -> T:
+    """Builds the dataclass that `_target_` names, after checking the other keys by its fields."""
+    labels = ("name", "head")  # for other keys' defaults to refer to
+    values = {name: value for name, value in values.items() if name not in labels}
+    target = values.pop("_target_", None)
+    try:
+        cls = pkgutil.resolve_name(str(target))
+    except (ImportError, AttributeError, ValueError) as error:
+        raise InputError(f"{key}._target_={target} cannot be imported: {error}.") from None
+    if not (isinstance(cls, type) and issubclass(cls, base) and dataclasses.is_dataclass(cls)):
+        raise InputError(f"{key}._target_={target} is not a subclass of {base.__name__}.")
+
+    fields: dict[str, Any] = {}
+    for field in dataclasses.fields(cls):
+        if field.name not in (*supplied, "parent", "name"):  # Flax adds the last two.
+            default = ... if field.default is dataclasses.MISSING else field.default
+            fields[field.name] = (_annotation(cls, field), default)
+    checked = create_model(cls.__name__, __base__=Settings, **fields).check(values, key)
+    return cast(T, cls(**dict(checked), **supplied))
+
+
+def _annotation(cls: type, field: dataclasses.Field) -> Any:
+    """The field's type, also where `from __future__ import annotations` has left it as text."""
+    holder = type(
+        "Holder", (), {"__annotations__": {"x": field.type}, "__module__": cls.__module__}
+    )
+    return get_type_hints(holder, include_extras=True)["x"]

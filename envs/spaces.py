@@ -20,6 +20,27 @@ class ArraySpace:
     minimum: float
     maximum: float
 
+    def zeros(self, *batch: int) -> Array:
+        return jnp.zeros((*batch, *self.shape), self.dtype)
+
+
+@dataclass(frozen=True)
+class DictSpace:
+    """Observations that are a dict of arrays."""
+
+    parts: tuple[tuple[str, ArraySpace], ...]
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """Of the parts, flattened and joined."""
+        return (sum(math.prod(part.shape) for _, part in self.parts),)
+
+    def zeros(self, *batch: int) -> dict[str, Array]:
+        return {name: part.zeros(*batch) for name, part in self.parts}
+
+
+type ObservationSpace = ArraySpace | DictSpace
+
 
 class ActionSpace(ABC):
     @abstractmethod
@@ -55,6 +76,19 @@ class Discrete(ActionSpace):
 
     def flatten_mask(self, mask: Array) -> Array:
         return mask
+
+
+@dataclass(frozen=True)
+class Continuous(ActionSpace):
+    """f32[size], clipped to between -1 and 1. Its action mask rules nothing out."""
+
+    size: int
+
+    def sample(self, key: Array) -> Array:
+        return jax.random.uniform(key, (self.size,), minval=-1, maxval=1)
+
+    def open_mask(self) -> Array:
+        return jnp.ones(self.size, bool)
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from jax import Array
 
 from arcbase.envs.errors import InputError
 from arcbase.envs.interface import Environment, TimeStep
-from arcbase.envs.spaces import ActionSpace, ArraySpace, CoordinateSpace, Discrete
+from arcbase.envs.spaces import ActionSpace, CoordinateSpace, Discrete, ObservationSpace
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ class Wrapper(Environment):
     def step(self, state: Any, action: Any, params: Any) -> tuple[Any, TimeStep]:
         return self.env.step(state, action, params)
 
-    def observation_space(self, params: Any) -> ArraySpace:
+    def observation_space(self, params: Any) -> ObservationSpace:
         return self.env.observation_space(params)
 
     def action_space(self, params: Any) -> ActionSpace:
@@ -84,6 +84,10 @@ class EpisodeMetrics(StatefulWrapper):
         inner, timestep = self.env.reset(key, params, case)
         return self._count(inner, timestep, jnp.float32(0), jnp.int32(0))
 
+    def next_episode(self, state: WrappedState, key: Array, params: Any) -> tuple[Any, TimeStep]:
+        inner, timestep = self.env.next_episode(state.inner, key, params)
+        return self._count(inner, timestep, jnp.float32(0), jnp.int32(0))
+
     def step(self, state: WrappedState, action: Any, params: Any) -> tuple[Any, TimeStep]:
         inner, timestep = self.env.step(state.inner, action, params)
         episode_return = state.own["episode_return"] + timestep.reward
@@ -124,7 +128,7 @@ class AutoReset(StatefulWrapper):
         words = jnp.stack([own["stream"], own["counter"]])
         reset_key = jax.random.wrap_key_data(words, impl="threefry2x32")
         stepped, timestep = self.env.step(state.inner, action, params)
-        fresh, _ = self.env.reset(reset_key, params)
+        fresh, _ = self.env.next_episode(stepped, reset_key, params)
         # Choosing between two small states and then observing beats choosing between observations.
         inner = jax.tree.map(lambda new, old: jnp.where(timestep.last(), new, old), fresh, stepped)
         observation, action_mask = self.env.observe(inner, params)

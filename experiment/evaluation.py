@@ -134,10 +134,14 @@ def _play(
     def blank(like: Array, length: int) -> Array:
         return jnp.zeros((length, *like.shape), like.dtype)
 
+    def write(log: Any, t: Array | int, now: Any) -> Any:
+        return jax.tree.map(lambda log, now: log.at[t].set(now), log, now)
+
+    seen = timestep.observation
     actions = jax.eval_shape(jax.vmap(agent.spec.action_space.sample), keys)
     record = Episodes(
         cases,
-        blank(timestep.observation, steps + 1).at[0].set(timestep.observation),
+        write(jax.tree.map(partial(blank, length=steps + 1), seen), 0, seen),
         jax.tree.map(partial(blank, length=steps), actions),
         blank(timestep.reward, steps),
         timestep.extras["episode_metrics"],
@@ -152,9 +156,9 @@ def _play(
         metrics = timestep.extras["episode_metrics"]
         record = Episodes(
             cases,
-            record.observation.at[t + 1].set(timestep.observation),
-            jax.tree.map(lambda log, now: log.at[t].set(now), record.action, action),
-            record.reward.at[t].set(timestep.reward),
+            write(record.observation, t + 1, timestep.observation),
+            write(record.action, t, action),
+            write(record.reward, t, timestep.reward),
             jax.tree.map(partial(jnp.where, over), record.metrics, metrics),
         )
         return t + 1, over | timestep.last(), state, record

@@ -1,13 +1,9 @@
 """The typed form of a run's config. `env` and `reward` are checked by their environment."""
 
-import dataclasses
-import pkgutil
-from collections.abc import Mapping
-from typing import Annotated, Any, Literal, cast, get_type_hints
+from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Field, PositiveFloat, PositiveInt, create_model
+from pydantic import BeforeValidator, Field, PositiveFloat, PositiveInt
 
-from arcbase.envs.errors import InputError
 from arcbase.envs.settings import Settings
 
 type Text = Annotated[str, Field(coerce_numbers_to_str=True)]
@@ -60,7 +56,7 @@ class Logger(Settings):
 
 class Config(Settings):
     env: dict[str, Any]
-    reward: dict[str, Any]
+    reward: dict[str, Any] = Field(default_factory=dict)  # for ARC only
     agent: dict[str, Any]
     network: dict[str, Any]
     arch: Arch
@@ -69,32 +65,3 @@ class Config(Settings):
     logger: Logger
     run_dir: Text | None
     init_from: Text | None
-
-
-def instantiate[T](key: str, values: Mapping[str, Any], base: type[T], **supplied: Any) -> T:
-    """Builds the dataclass that `_target_` names, after checking the other keys by its fields."""
-    labels = ("name", "head")  # for other keys' defaults to refer to
-    values = {name: value for name, value in values.items() if name not in labels}
-    target = values.pop("_target_", None)
-    try:
-        cls = pkgutil.resolve_name(str(target))
-    except (ImportError, AttributeError, ValueError) as error:
-        raise InputError(f"{key}._target_={target} cannot be imported: {error}.") from None
-    if not (isinstance(cls, type) and issubclass(cls, base) and dataclasses.is_dataclass(cls)):
-        raise InputError(f"{key}._target_={target} is not a subclass of {base.__name__}.")
-
-    fields: dict[str, Any] = {}
-    for field in dataclasses.fields(cls):
-        if field.name not in (*supplied, "parent", "name"):  # Flax adds the last two.
-            default = ... if field.default is dataclasses.MISSING else field.default
-            fields[field.name] = (_annotation(cls, field), default)
-    checked = create_model(cls.__name__, __base__=Settings, **fields).check(values, key)
-    return cast(T, cls(**dict(checked), **supplied))
-
-
-def _annotation(cls: type, field: dataclasses.Field) -> Any:
-    """The field's type, also where `from __future__ import annotations` has left it as text."""
-    holder = type(
-        "Holder", (), {"__annotations__": {"x": field.type}, "__module__": cls.__module__}
-    )
-    return get_type_hints(holder, include_extras=True)["x"]

@@ -12,7 +12,8 @@ from arcbase.envs import InputError, make_env
 from arcbase.envs.arc.config import Augmentation
 from arcbase.envs.arc.environment import ArcEnv
 from arcbase.envs.interface import Environment
-from arcbase.experiment.schema import Config, instantiate
+from arcbase.envs.settings import instantiate
+from arcbase.experiment.schema import Config
 
 
 @dataclass(frozen=True)

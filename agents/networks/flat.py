@@ -1,11 +1,14 @@
 """Torsos that end in one vector: an MLP, and the three networks of jaxarc-baselines."""
 
+from typing import Any
+
 import flax.linen as nn
+import jax
 import jax.numpy as jnp
 from jax import Array
 from pydantic import PositiveInt
 
-from arcbase.agents.networks.layers import Conv3x3, cell_features, maybe_normalise
+from arcbase.agents.networks.layers import Conv3x3, cell_features, is_grid, maybe_normalise
 
 # Flax's default halves the signal at each SiLU, so little of it reaches a deep network's head.
 _HE = nn.initializers.he_normal()
@@ -23,9 +26,11 @@ class MLP(nn.Module):
     layer_norm: bool
 
     @nn.compact
-    def __call__(self, observation: Array) -> Array:
-        is_grid = jnp.issubdtype(observation.dtype, jnp.integer)
-        x = cell_features(observation) if is_grid else observation
+    def __call__(self, observation: Any) -> Array:
+        parts = (
+            [cell_features(observation)] if is_grid(observation) else jax.tree.leaves(observation)
+        )
+        x = jnp.hstack([part.reshape(len(part), -1) for part in parts])
         return _dense_layers(x, self.dense, self.layer_norm)
 
 

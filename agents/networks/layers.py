@@ -1,11 +1,18 @@
 """Layers that the torsos share."""
 
+from typing import Any
+
 import flax.linen as nn
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
 from arcbase.envs.arc.grids import NUM_COLOURS
+from arcbase.envs.errors import InputError
+
+
+def is_grid(observation: Any) -> bool:
+    return getattr(observation, "ndim", None) == 4
 
 
 def cell_features(observation: Array) -> Array:
@@ -14,6 +21,10 @@ def cell_features(observation: Array) -> Array:
     For each channel: a one-hot of the ten colours and padding, which are categories and never
     magnitudes; and whether it differs from the working grid, channel 0.
     """
+    if not is_grid(observation):
+        raise InputError(
+            "This network reads ARC grids, and this environment has none. Use network=mlp."
+        )
     pick = np.eye(observation.shape[-1], dtype=np.float32)
     colours = np.arange(-1, NUM_COLOURS, dtype=np.float32)
     # A product spreads the channels over one long axis, so that the comparison is vectorised.

@@ -7,8 +7,9 @@ import jax.numpy as jnp
 from jax import Array
 
 from arcbase.agents.choices import Choices, cell_choices, flat_choices, scores_per_cell
+from arcbase.agents.gaussian import Gaussian
 from arcbase.envs.errors import InputError
-from arcbase.envs.spaces import MaskSpace
+from arcbase.envs.spaces import Continuous, MaskSpace
 
 MAX_FLAT_ACTIONS = 100_000  # Boxes fit up to 7 × 7; at 30 × 30 there are 28 million.
 
@@ -45,7 +46,11 @@ class Model(nn.Module):
             per_cell[-1] -= self.cell_cost
         return cell_choices(self.space, per_cell, action_mask), summary
 
-    def _flat(self, features: Array, action_mask: Array) -> tuple[Choices, Array]:
+    def _flat(self, features: Array, action_mask: Array) -> tuple[Any, Array]:
+        if isinstance(self.space, Continuous):
+            mean = nn.Dense(self.space.size, kernel_init=_SMALL, name="actions")(features)
+            log_std = self.param("log_std", nn.initializers.constant(-1), (self.space.size,))
+            return Gaussian(mean, log_std), features
         way_out = "Use a network that points at cells, such as network=cells."
         if isinstance(self.space, MaskSpace):
             raise InputError(

@@ -15,15 +15,12 @@ class CellTransformer(nn.Module):
 
     @nn.compact
     def __call__(self, observation: Array) -> Array:
-        batch, rows, columns, _ = observation.shape
+        cells = cell_features(observation)
+        batch, rows, columns, _ = cells.shape
         width = self.num_heads * self.head_width
         # Sized for the largest canvas, so that the parameters fit any other.
         places = self.param("places", nn.initializers.normal(0.3), (2, MAX_SIDE, width))
-        x = (
-            nn.Dense(width)(cell_features(observation))
-            + places[0, :rows, None]
-            + places[1, :columns]
-        )
+        x = nn.Dense(width)(cells) + places[0, :rows, None] + places[1, :columns]
         x = x.reshape(batch, rows * columns, width)
         for _ in range(self.depth):
             x += nn.MultiHeadDotProductAttention(self.num_heads)(nn.LayerNorm()(x))

@@ -3,9 +3,6 @@ agent:
   name: random
   _target_: arcbase.agents.random.RandomAgent
   rollout_steps: 16
-env:
-  action:
-    use_mask: false
 arch:
   total_timesteps: 2e4
   num_evaluation: 1

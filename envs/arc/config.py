@@ -8,6 +8,7 @@ from pydantic import Field, ImportString, NonNegativeFloat, field_validator
 from arcbase.envs.arc.operations import OPERATION_NAMES
 from arcbase.envs.arc.task_files import MAX_SIDE
 from arcbase.envs.errors import near_matches
+from arcbase.envs.interface import StepLimit
 from arcbase.envs.settings import Settings
 
 # YAML and the command line read ids such as 00576224 and 5117e062 as numbers.
@@ -61,7 +62,7 @@ class ArcConfig(Settings):
     action: Actions
     observation_wrappers: Channels = Channels()
     canvas: Annotated[int, Field(ge=1, le=MAX_SIDE)] | None = None
-    max_episode_steps: Annotated[int, Field(ge=1, le=10_000)] = 150
+    max_episode_steps: StepLimit = 150
     start_grid: Literal["input", "empty", "random"] = "input"
     augmentation: Augmentation = Augmentation()
     task_weights: dict[TaskName, NonNegativeFloat] | None = None

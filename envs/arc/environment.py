@@ -20,7 +20,7 @@ from arcbase.envs.arc.rewards import Outcome, RewardWeights
 from arcbase.envs.arc.task_files import Task, task_hash
 from arcbase.envs.arc.views import View, draw_view, seen_through
 from arcbase.envs.errors import InputError
-from arcbase.envs.interface import Environment, TimeStep
+from arcbase.envs.interface import Environment, TimeStep, make_timestep
 from arcbase.envs.spaces import Action, ArraySpace, BoxSpace, GridSpace, MaskSpace, PointSpace
 
 TASK_BASE = 128  # A task's index is shown as two digits that fit an int8.
@@ -220,7 +220,6 @@ class ArcEnv(Environment):
     def _timestep(
         self, state: ArcState, params: ArcParams, reward: Array, submitted: Array
     ) -> TimeStep:
-        observation, mask = self.observe(state, params)
         metrics = {
             "best_similarity": state.best_similarity,
             "final_similarity": state.similarity,
@@ -228,11 +227,7 @@ class ArcEnv(Environment):
             "steps_to_solve": state.steps_to_solve,
             "correct": state.similarity == 1,
         }
-        truncated = ~submitted & (state.steps >= self.max_episode_steps)
-        discount = 1 - submitted.astype(jnp.float32)
-        return TimeStep(
-            observation, reward, discount, truncated, mask, {"episode_metrics": metrics}
-        )
+        return make_timestep(self, state, params, reward, submitted, **metrics)
 
 
 _GRIDS = ("grid", "input", "target")

@@ -50,7 +50,7 @@ def main(argv: list[str] | None = None) -> None:
             args.json.write_text(json.dumps(scores, indent=2) + "\n")
         if args.npz:
             arrays = {key: np.concatenate([each[key] for each in episodes]) for key in episodes[0]}
-            contents: dict[str, Any] = arrays | {k: v for k, v in facts.items() if v is not None}
+            contents: dict[str, Any] = arrays | {k: v for k, v in facts.items() if np.isscalar(v)}
             with args.npz.open("wb") as file:
                 np.savez_compressed(file, **contents)
 
@@ -59,12 +59,18 @@ def _steps(batch: Episodes, index: int, names: np.ndarray, seed: int) -> dict[st
     """One episode, as arrays to join end to end with those of the others."""
     length = int(batch.metrics["episode_length"][index])
     last, truncated = np.arange(length) == length - 1, batch.metrics["was_truncated"][index]
-    actions = batch.action if isinstance(batch.action, dict) else {"value": batch.action}
+
+    def named(name: str, values: Any, start: int = 0) -> dict[str, np.ndarray]:
+        parts = (
+            {f"_{k}": v for k, v in values.items()} if isinstance(values, dict) else {"": values}
+        )
+        return {name + k: v[index, start : start + length].copy() for k, v in parts.items()}
+
     return {
-        "observations": batch.observation[index, :length].copy(),
-        "next_observations": batch.observation[index, 1 : length + 1].copy(),
-        **{f"action_{name}": part[index, :length].copy() for name, part in actions.items()},
-        "rewards": batch.reward[index, :length].copy(),
+        **named("observations", batch.observation),
+        **named("next_observations", batch.observation, 1),
+        **named("action", batch.action),
+        **named("rewards", batch.reward),
         "terminated": last & ~truncated,
         "truncated": last & truncated,
         "episode_length": [length],

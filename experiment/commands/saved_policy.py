@@ -44,6 +44,8 @@ def load_policy(args: argparse.Namespace) -> tuple[RunFolder, Setup, int, dict[i
         config["env"]["task_weights"] = None
         if stored["env"]["canvas"] is None and not any(map(_changes_canvas, keys)):
             config["env"]["canvas"] = folder.record()["data"]["canvas"]
+    else:
+        config = overridden(config, args.overrides)
     setup = prepare(config)
 
     before, now = folder.record()["data"]["evaluation_task_hash"], setup.describe()

@@ -3,6 +3,7 @@
 import logging
 import os
 import sys
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -18,6 +19,7 @@ from arcbase.experiment.run_folder import RunError
 def command() -> Iterator[None]:
     """Sets a process up."""
     sys.path.append(os.getcwd())  # for a user's own agents, networks and reward functions
+    warnings.formatwarning = lambda message, *_, **__: f"Warning: {message}\n"  # type: ignore[assignment]
     logging.getLogger("absl").setLevel(logging.ERROR)
     if jax.config.jax_compilation_cache_dir is None:  # type: ignore[attr-defined]
         cache = platformdirs.user_cache_path("arcbase") / "jax"

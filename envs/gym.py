@@ -1,0 +1,94 @@
+"""Any arcbase environment as a Gymnasium one, for agents that are not JAX."""
+
+from typing import Any
+
+import gymnasium
+import jax
+import numpy as np
+from gymnasium import spaces
+
+from arcbase.envs import spaces as ours
+from arcbase.envs.errors import InputError
+from arcbase.envs.interface import Environment, TimeStep
+from arcbase.envs.wrappers import AutoReset, EpisodeMetrics
+
+
+class GymEnv(gymnasium.Env):
+    """`info` has the `action_mask`, and at an episode's end its metrics and `episode` statistics."""
+
+    def __init__(self, env: Environment, params: Any) -> None:
+        while isinstance(env, AutoReset | EpisodeMetrics):  # Gymnasium's user does the resetting.
+            env = env.env
+        self._env, self._params, self._space = EpisodeMetrics(env), params, env.action_space(params)
+        self._reset, self._next, self._step = map(
+            jax.jit, (self._env.reset, self._env.next_episode, self._env.step)
+        )
+        self._state: Any = None
+        self._running = False
+        self.observation_space = _translate(env.observation_space(params))
+        self.action_space = _translate(self._space)
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Any, dict[str, Any]]:
+        """`options={"case": i}` starts that episode of the evaluation."""
+        super().reset(seed=seed)
+        key = jax.random.key(self.np_random.integers(2**31))
+        case, count = (options or {}).get("case"), len(self._env.case_names())
+        if case is not None and case not in range(count):
+            raise InputError(f"options['case'] must be from 0 to {count - 1}, not {case}.")
+        if seed is None and case is None and self._state is not None:
+            self._state, timestep = self._next(self._state, key, self._params)
+        else:
+            self._state, timestep = self._reset(key, self._params, case)
+        self._running, timestep = True, jax.tree.map(np.array, timestep)
+        return timestep.observation, _info(timestep)
+
+    def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        if not self._running:
+            raise gymnasium.error.ResetNeeded("No episode is running: call reset() first.")
+        self._state, timestep = self._step(self._state, self._checked(action), self._params)
+        timestep = jax.tree.map(np.array, timestep)
+        self._running = not timestep.last()
+        endings = bool(timestep.discount == 0), bool(timestep.truncated)
+        return timestep.observation, float(timestep.reward), *endings, _info(timestep)
+
+    def _checked(self, action: Any) -> Any:
+        """Compiled code would clamp a bad index without a word."""
+        given = action
+        if isinstance(self._space, ours.Continuous):
+            action = np.asarray(action, np.float32).clip(-1, 1)
+        if not self.action_space.contains(action):
+            raise InputError(f"The action {given!r} is not in {self.action_space}.")
+        if isinstance(self._space, ours.GridSpace):
+            return {**action, "operation": self._space.operations[action["operation"]]}
+        return action
+
+
+def _info(timestep: TimeStep) -> dict[str, Any]:
+    extras = jax.tree.map(lambda x: x.item(), timestep.extras)
+    metrics = extras.pop("episode_metrics")
+    info = {"action_mask": timestep.action_mask.astype(np.int8), **extras}
+    if not timestep.last():
+        return info
+    return (
+        info
+        | metrics
+        | {"episode": {"r": metrics["episode_return"], "l": metrics["episode_length"]}}
+    )
+
+
+def _translate(space: Any) -> spaces.Space:
+    match space:
+        case ours.ArraySpace():
+            return spaces.Box(space.minimum, space.maximum, space.shape, np.dtype(space.dtype).type)
+        case ours.DictSpace():
+            return spaces.Dict({name: _translate(part) for name, part in space.parts})
+        case ours.Discrete():
+            return spaces.Discrete(space.size)
+        case ours.Continuous():
+            return spaces.Box(-1, 1, (space.size,), np.float32)
+    parts: dict[str, spaces.Space] = {"operation": spaces.Discrete(len(space.operations))}
+    if isinstance(space, ours.MaskSpace):
+        return spaces.Dict(parts | {"selection": spaces.MultiBinary([space.canvas] * 2)})
+    return spaces.Dict(parts | {name: spaces.Discrete(space.canvas) for name in space.coordinates})

@@ -1,0 +1,106 @@
+"""Builds Jumanji environments from settings. configs/env/jumanji.yaml explains each key."""
+
+import dataclasses
+import math
+import warnings
+from collections.abc import Mapping
+from functools import cache
+from typing import Annotated, Any, Literal
+
+from pydantic import Field, PositiveFloat
+
+from arcbase.envs.errors import InputError, import_extra, near_matches
+from arcbase.envs.interface import StepLimit
+from arcbase.envs.jumanji import problems
+from arcbase.envs.jumanji.adapter import JumanjiEnv
+from arcbase.envs.jumanji.solvers import MAX_CITIES, MAX_ITEMS
+from arcbase.envs.settings import Settings
+
+MAX_ACTIONS = 100_000
+
+type Size = Annotated[int, Field(ge=2, le=1000)]
+type Built = tuple[JumanjiEnv, dict[str, Any]]
+
+
+class JumanjiConfig(Settings):
+    name: Literal["jumanji"] = "jumanji"
+    id: str
+    num_cities: Size = 5
+    num_items: Size = 10
+    total_budget: PositiveFloat | None = None
+    num_rows: Annotated[int, Field(ge=3, le=100)] = 6
+    num_cols: Annotated[int, Field(ge=3, le=100)] = 6
+    constant_maze: bool = False
+    max_episode_steps: StepLimit | None = None
+    num_instances: Annotated[int, Field(ge=1, le=100_000)] = 256
+
+
+def from_config(config: Mapping[str, Any]) -> tuple[Built, Built]:
+    """Training does without the exact solvers, which would run at every reset."""
+    env = _build(JumanjiConfig.check(config["env"], "env"))
+    return (dataclasses.replace(env, solved_exactly=False), {}), (env, {})
+
+
+@cache  # The same settings then give the same object, and so the same compiled programs.
+def _build(config: JumanjiConfig) -> JumanjiEnv:
+    jumanji = import_extra("jumanji", "jumanji")
+    if config.id not in (known := sorted(jumanji.registered_environments())):
+        hint = near_matches(config.id, known) or f" Choose from {', '.join(known)}."
+        raise InputError(f"Jumanji has no environment '{config.id}'.{hint}")
+
+    def generator(problem: str, name: str, *sizes: float) -> Any:
+        module = import_extra(f"jumanji.environments.{problem}.generator", "jumanji")
+        return getattr(module, name)(*sizes)
+
+    kind: type[JumanjiEnv]
+    match config.id:
+        case "TSP-v1":
+            kind, steps = problems.TSP, config.num_cities
+            exact = _within("num_cities", steps, MAX_CITIES)
+            inner = jumanji.make(
+                config.id, generator=generator("routing.tsp", "UniformGenerator", steps)
+            )
+        case "Knapsack-v1":
+            kind, steps = problems.Knapsack, config.num_items
+            exact, budget = _within("num_items", steps, MAX_ITEMS), config.total_budget or steps / 4
+            items = generator("packing.knapsack", "RandomGenerator", steps, budget)
+            inner = jumanji.make(config.id, generator=items)
+        case "Maze-v0":
+            kind, steps, exact = problems.Maze, config.num_rows * config.num_cols, False
+            mazes = generator("routing.maze", "RandomGenerator", config.num_rows, config.num_cols)
+            mazes = problems.ConstantMaze(mazes) if config.constant_maze else mazes
+            # Jumanji's own time limit would count as a termination.
+            inner = jumanji.make(config.id, generator=mazes, time_limit=2**30)
+        case _:
+            kind, inner, exact = JumanjiEnv, _other(jumanji, config.id), False
+            steps = getattr(inner, "time_limit", 1000)
+    return kind(config.id, inner, config.max_episode_steps or steps, config.num_instances, exact)
+
+
+def _within(key: str, size: int, limit: int) -> bool:
+    if size > limit:
+        notice = f"env.{key}={size} is above the exact solver's limit of {limit}"
+        warnings.warn(
+            f"{notice}, so the optimum and approximation_ratio are left out.", stacklevel=1
+        )
+    return size <= limit
+
+
+def _other(jumanji: Any, name: str) -> Any:
+    try:
+        inner = jumanji.make(name)
+    except OSError as error:  # Sokoban downloads its levels.
+        raise InputError(f"Jumanji could not get the data for {name}: {error}") from error
+    choices = getattr(inner.action_spec, "num_values", None)
+    if choices is None or inner.reward_spec.shape != ():
+        problem = "they are not discrete" if choices is None else "each agent has its own reward"
+        raise InputError(f"The actions of {name} are not supported: {problem}.")
+    if (
+        size := math.prod(choices.ravel().tolist()) if inner.action_spec.shape else int(choices)
+    ) > MAX_ACTIONS:
+        raise InputError(
+            f"The actions of {name} are not supported: there are {size:,}, and the limit is "
+            f"{MAX_ACTIONS:,}."
+        )
+    warnings.warn(f"{name} has no extra metrics, only its return and length.", stacklevel=1)
+    return inner
