@@ -87,6 +87,30 @@ def ablation(rows: list[Row]) -> str:
     return _table(["Variant", "Development half", "By seed"], lines)
 
 
+def classic(rows: list[Row]) -> str:
+    lines = []
+    for (overrides,), runs in _grouped(rows, "overrides"):
+        metric = next(m for m in ("approximation_ratio", "episode_return") if m in runs[0])
+        scores = ", ".join(
+            f"{run[metric]:.3g}" if abs(run[metric]) < 99 else f"{run[metric]:.0f}" for run in runs
+        )
+        seconds = f"{max(run['seconds'] for run in runs):.0f}"
+        lines.append([f"`{overrides}`", f"{runs[0]['step']:,}", f"`{metric}`", scores, seconds])
+    return _table(["Overrides", "Steps", "Metric", "By seed", "Seconds, slowest"], lines)
+
+
+def contexts(rows: list[Row]) -> str:
+    names = list(rows[0]["returns"])
+    lines = [
+        [
+            "hidden" if "hide_context=true" in overrides else "visible",
+            *(", ".join(f"{run['returns'][name]:.0f}" for run in runs) for name in names),
+        ]
+        for (overrides,), runs in _grouped(rows, "overrides")
+    ]
+    return _table(["Context", *names], lines)
+
+
 def memory(rows: list[Row]) -> str:
     lines = [[f"`{' '.join(r['overrides'].split()[:2])}`", f"{r['peak_mb']:,.0f}"] for r in rows]
     return _table(["Overrides", "Peak MB"], lines)
@@ -99,10 +123,18 @@ def overheads(rows: list[Row]) -> str:
 
 
 def rebuilt(page: str) -> str:
-    layouts: dict[str, Callable[[list[Row]], str]] = {
-        layout.__name__: layout
-        for layout in (env_speed, heldout, headline, heldout_other, ablation, memory, overheads)
-    }
+    own = (
+        env_speed,
+        heldout,
+        headline,
+        heldout_other,
+        ablation,
+        classic,
+        contexts,
+        memory,
+        overheads,
+    )
+    layouts: dict[str, Callable[[list[Row]], str]] = {layout.__name__: layout for layout in own}
 
     def table(match: re.Match[str]) -> str:
         rows = read_rows("heldout" if match[1] == "headline" else match[1])

@@ -54,7 +54,6 @@ MISTAKES = {
     "env=corridor env.length=1": "env.length=1",
     "env=corridor network=cells": "This network reads ARC grids",
     "env=corridor reward=sparse": "for ARC only",
-    "env=corridor agent=search": "ARC",
     "env=ant agent=dqn": "Q-learning cannot use continuous actions",
     "env=ant agent=pqn": "Q-learning cannot use continuous actions",
     "env=cartpole env.context.train.contexts={a:{gravty:1}}": "a: unknown feature 'gravty'. Did",

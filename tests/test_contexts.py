@@ -66,6 +66,7 @@ def test_every_feature_changes_the_dynamics_without_compiling_again(name):
     def trajectory(env, params):
         traces.append(env)
         actions = jax.vmap(env.action_space(params).sample)(jax.random.split(KEY, 30))
+        actions = actions.at[:5].set(1)  # far enough to reach the corridor's end
         state, _ = env.reset(KEY, params)
         steps = jax.lax.scan(lambda state, action: env.step(state, action, params), state, actions)[
             1

@@ -26,16 +26,33 @@ def test_the_random_agent_of_the_api_page_runs():
     assert names["batch"].last().any(1).all()
 
 
+def follow(page, folder):
+    """Writes the files that a page shows, and runs its commands."""
+    files = re.findall(r"^`([\w/.]+)`\n\n```\w+\n(.*?)```", (ROOT / page).read_text(), re.S | re.M)
+    for name, text in files:
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(text)
+    for program, *arguments in map(shlex.split, blocks(page, "sh")[0].splitlines()):
+        subprocess.run([Path(sys.executable).parent / program, *arguments], cwd=folder, check=True)
+
+
+def test_the_gymnasium_example_runs():
+    names = {}
+    exec("\n".join(blocks("docs/other-environments.md", "python")), names)
+    assert 0 < names["info"]["approximation_ratio"] <= 1
+
+
+@pytest.mark.slow
+def test_the_tutorials_environment_is_learned_from_outside_the_checkout(tmp_path):
+    follow("docs/new-environment.md", tmp_path)
+    scores = RunFolder(tmp_path / "slippery").summary()["per_task"]
+    assert scores["dry"]["episode_return"] == pytest.approx(0.7)
+    assert scores["icy"]["episode_length"] > 4
+
+
 @pytest.mark.slow
 def test_an_agent_a_network_a_scenario_and_a_reward_come_from_outside_the_checkout(tmp_path):
-    page = (ROOT / "docs/extending.md").read_text()
-    for name, text in re.findall(r"^`([\w/.]+)`\n\n```\w+\n(.*?)```", page, re.DOTALL | re.M):
-        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
-        (tmp_path / name).write_text(text)
-    for program, *arguments in map(shlex.split, blocks("docs/extending.md", "sh")[0].splitlines()):
-        subprocess.run(
-            [Path(sys.executable).parent / program, *arguments], cwd=tmp_path, check=True
-        )
+    follow("docs/extending.md", tmp_path)
     folder = RunFolder(tmp_path / "mine")
     assert list(folder.summary()["per_task"]) == ["swap"]
     assert "train/value_loss" not in folder.metrics()[0]

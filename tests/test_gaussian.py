@@ -14,5 +14,6 @@ def test_density_entropy_and_samples_are_those_of_independent_normals():
     assert policy.log_prob(jnp.array([1.5, 6.0]))[0] == pytest.approx(wanted)
     samples = policy.sample(jax.random.key(0))
     assert samples.std(0).tolist() == pytest.approx([0.5, 4], rel=0.03)
-    assert policy.entropy(samples)[0] == pytest.approx(-policy.log_prob(samples).mean(), abs=0.03)
+    surprise = -policy.log_prob(samples).mean().item()
+    assert policy.entropy(samples)[0].item() == pytest.approx(surprise, abs=0.03)
     assert policy.sample(None)[0].tolist() == [1, -2]

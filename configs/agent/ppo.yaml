@@ -24,5 +24,5 @@ agent:
   # Keeps every operation in use.
   barrier_weight: ${by:env.name,{other:0.0,arc:${by:env.action.mode,{point:0.1,bbox:0.3,mask:1.0}}}}
 arch:
-  total_timesteps: ${by:env.name,{other:5e5,corridor:5e4,jumanji:2e6,ant:2e6,
+  total_timesteps: ${by:env.name,{other:5e5,corridor:5e4,jumanji:2e6,ant:1e6,
     arc:${by:network.head,env.action.mode,{point:2e5,bbox:3e5,mask:4e5,flat:3e5}}}}
