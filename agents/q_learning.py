@@ -40,7 +40,7 @@ class QLearner(Learner):
         super().check(env)
         if isinstance(self.spec.action_space, Continuous):
             raise InputError(
-                "Q-learning cannot use continuous actions: it needs the best of them. Use agent=ppo."
+                "Q-learning cannot use continuous actions: it needs the best one. Use agent=ppo."
             )
         if isinstance(self.spec.action_space, MaskSpace):
             raise InputError(

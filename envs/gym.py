@@ -14,7 +14,7 @@ from arcbase.envs.wrappers import AutoReset, EpisodeMetrics
 
 
 class GymEnv(gymnasium.Env):
-    """`info` has the `action_mask`, and at an episode's end its metrics and `episode` statistics."""
+    """`info` has the `action_mask`, and at an episode's end its metrics and statistics."""
 
     def __init__(self, env: Environment, params: Any) -> None:
         while isinstance(env, AutoReset | EpisodeMetrics):  # Gymnasium's user does the resetting.

@@ -13,7 +13,10 @@ from arcbase.experiment.composition import load_config
 from arcbase.experiment.run_folder import RunFolder
 
 KEY = jax.random.key(0)
-THREE = "train.contexts={a:{pole_length:0.2,force:5},b:{pole_length:0.5,force:5},c:{pole_length:0.8,force:5}}"
+THREE = (
+    "train.contexts={a:{pole_length:0.2,force:5},b:{pole_length:0.5,force:5},"
+    "c:{pole_length:0.8,force:5}}"
+)
 
 
 def built(*settings, env="cartpole", steps=500):

@@ -1,4 +1,4 @@
-"""The problems whose answers we know. Their observations give places as one-hots, not as numbers."""
+"""The problems whose answers we know. Observations give places as one-hots, not as numbers."""
 
 import math
 from typing import Any

@@ -1,4 +1,4 @@
-"""Exact solvers for one instance, to `jit` and `vmap`. The limits keep a batch of them to seconds."""
+"""Exact solvers for one instance, to `jit` and `vmap`. The limits keep a batch to seconds."""
 
 import jax
 import jax.numpy as jnp
