@@ -92,6 +92,16 @@ def test_a_mistake_gets_one_message_and_leaves_nothing(
     assert not list(tmp_path.iterdir())
 
 
+def test_a_broken_yaml_file_is_named_with_its_line(tmp_path, monkeypatch, capsys):
+    (tmp_path / "agent").mkdir()
+    (tmp_path / "agent" / "mine.yaml").write_text("name: mine\ngamma: [0.9\n")
+    monkeypatch.setattr(sys, "argv", ["arcbase", f"--config-dir={tmp_path}", "agent=mine"])
+    with pytest.raises(SystemExit, match="2"):
+        train_command.main()
+    (line,) = capsys.readouterr().err.splitlines()
+    assert 'mine.yaml", line 2' in line
+
+
 def test_environments_must_divide_among_the_devices(tmp_path, monkeypatch):
     monkeypatch.setenv("JAX_NUM_CPU_DEVICES", "3")
     status, output = finish(launch(cwd=tmp_path))

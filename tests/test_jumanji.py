@@ -111,6 +111,15 @@ def test_another_id_runs_with_a_warning_and_its_mask():
     assert np.flatnonzero(env.step(23)[-1]["action_mask"] == 0).tolist() == [23]
 
 
+def test_masks_of_an_actions_parts_are_combined():
+    with pytest.warns(UserWarning, match="no extra metrics"):
+        env, params = make_env(load_config(["env=jumanji", "env.id=Cleaner-v0"]))[1]
+    state, timestep = jax.jit(env.reset)(jax.random.key(0), params)
+    rows = np.array(state.inner.observation.action_mask)  # three agents, with four moves each
+    assert timestep.action_mask.tolist() == [*map(all, itertools.product(*rows))]
+    assert not rows.all()
+
+
 @pytest.mark.parametrize(
     ("name", "message"),
     [

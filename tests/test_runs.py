@@ -196,7 +196,8 @@ def test_a_run_moves_from_one_device_to_two_and_back(copy, monkeypatch):
 @pytest.mark.parametrize("name", ["ppo", "dqn"])
 def test_a_run_folder_of_format_1_is_evaluated_and_resumed(name, tmp_path):
     """These folders stand for what users have stored: never write them anew."""
-    folder = shutil.copytree(ROOT / "tests" / "fixtures" / f"format_1_{name}", tmp_path / "run")
+    folder = tmp_path / "run"
+    shutil.unpack_archive(ROOT / f"tests/fixtures/format_1_{name}.tar.xz", folder, filter="data")
     stored, rows = RunFolder(folder).summary(), metric_lines(folder)
     evaluate.main([str(folder), "--json", str(tmp_path / "scores.json")])
     scores = json.loads((tmp_path / "scores.json").read_text())

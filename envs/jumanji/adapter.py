@@ -1,5 +1,6 @@
 """Any single-agent Jumanji environment with discrete actions, with its observation flattened."""
 
+import functools
 import math
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -45,15 +46,17 @@ class JumanjiEnv(Environment):
         parts = jnp.stack(jnp.unravel_index(action, self._choices)).reshape(spec.shape)
         inner, timestep = self.inner.step(state.inner, parts.astype(spec.dtype))
         state = State(inner, timestep.observation, state.optimum, state.steps + 1)
-        ending = timestep.reward, timestep.last()
+        # We truncate at the step limit alone, so any earlier ending is a termination.
+        final = jnp.all(timestep.discount == 0) | (state.steps < self.max_episode_steps)
+        ending = timestep.reward, timestep.last() & final
         return state, make_timestep(self, state, params, *ending, **self.metrics(state))
 
     def observe(self, state: State, params: Any) -> tuple[Array, Array]:
         parts = [jnp.ravel(part).astype(jnp.float32) for part in self.parts(state)]
-        mask = getattr(state.observation, "action_mask", None)
-        if mask is None or mask.shape != self._choices:
-            mask = self.action_space(params).open_mask()
-        return jnp.concatenate(parts), mask.ravel().astype(bool)
+        mask = getattr(state.observation, "action_mask", jnp.ones(self._choices)).astype(bool)
+        if mask.shape != self._choices:  # It has a row for each part of the action.
+            mask = functools.reduce(lambda both, row: both[..., None] & row, mask)
+        return jnp.concatenate(parts), mask.ravel()
 
     def observation_space(self, params: Any) -> ArraySpace:
         first = jax.eval_shape(lambda: self.reset(jax.random.key(0), params)[1].observation)

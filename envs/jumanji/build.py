@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from functools import cache
 from typing import Annotated, Any, Literal
 
+import numpy as np
 from pydantic import Field, PositiveFloat
 
 from arcbase.envs.errors import InputError, import_extra, near_matches
@@ -91,16 +92,12 @@ def _other(jumanji: Any, name: str) -> Any:
         inner = jumanji.make(name)
     except OSError as error:  # Sokoban downloads its levels.
         raise InputError(f"Jumanji could not get the data for {name}: {error}") from error
-    choices = getattr(inner.action_spec, "num_values", None)
-    if choices is None or inner.reward_spec.shape != ():
-        problem = "they are not discrete" if choices is None else "each agent has its own reward"
-        raise InputError(f"The actions of {name} are not supported: {problem}.")
-    if (
-        size := math.prod(choices.ravel().tolist()) if inner.action_spec.shape else int(choices)
-    ) > MAX_ACTIONS:
-        raise InputError(
-            f"The actions of {name} are not supported: there are {size:,}, and the limit is "
-            f"{MAX_ACTIONS:,}."
-        )
+    choices, refusal = getattr(inner.action_spec, "num_values", None), f"The actions of {name}"
+    if choices is None:
+        raise InputError(f"{refusal} are not supported: they are not discrete.")
+    if inner.reward_spec.shape != ():
+        raise InputError(f"{refusal} are not supported: each agent has its own reward.")
+    if (size := math.prod(np.ravel(choices).tolist())) > MAX_ACTIONS:
+        raise InputError(f"{refusal} are not supported: there are {size:,}, over {MAX_ACTIONS:,}.")
     warnings.warn(f"{name} has no extra metrics, only its return and length.", stacklevel=1)
     return inner
