@@ -12,9 +12,7 @@ from pydantic import Field, PositiveInt
 from arcbase.envs.spaces import ActionSpace, ObservationSpace
 
 type Metrics = dict[str, Array]
-type Policy = Callable[
-    [Array, Array, Array, Array], Any
-]  # of (step, observation, action_mask, key)
+type Policy = Callable[[Array, Array, Array, Array], Any]  # (step, observation, mask, key)
 type Fraction = Annotated[float, Field(ge=0, le=1)]
 
 
@@ -35,13 +33,13 @@ class Spec:
 class Transition(struct.PyTreeNode):
     """One step of every environment; a rollout stacks T of them."""
 
-    observation: Array  # [T, B, ...]
+    observation: Any  # [T, B, ...]
     action_mask: Array  # bool[T, B, ...]
     action: Any
     reward: Array  # f32[T, B]
     discount: Array  # f32[T, B], 0 on termination only
     last: Array  # bool[T, B], terminated or truncated
-    next_obs: Array  # what the action led to, before any auto-reset
+    next_obs: Any  # what the action led to, before any auto-reset
     next_action_mask: Array
     notes: Any  # whatever `act` returned beside the action
 

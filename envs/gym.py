@@ -20,9 +20,8 @@ class GymEnv(gymnasium.Env):
         while isinstance(env, AutoReset | EpisodeMetrics):  # Gymnasium's user does the resetting.
             env = env.env
         self._env, self._params, self._space = EpisodeMetrics(env), params, env.action_space(params)
-        self._reset, self._next, self._step = map(
-            jax.jit, (self._env.reset, self._env.next_episode, self._env.step)
-        )
+        self._reset, self._step = jax.jit(self._env.reset), jax.jit(self._env.step)
+        self._next = jax.jit(self._env.next_episode)
         self._state: Any = None
         self._running = False
         self.observation_space = _translate(env.observation_space(params))
