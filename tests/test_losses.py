@@ -13,9 +13,9 @@ from arcbase.agents import ppo
 from arcbase.agents.dqn import DQN
 from arcbase.agents.interface import Agent, Spec, Transition
 from arcbase.agents.networks.layers import Conv3x3, cell_features
+from arcbase.envs.settings import instantiate
 from arcbase.envs.spaces import ArraySpace, Discrete
 from arcbase.experiment.composition import load_config
-from arcbase.experiment.schema import instantiate
 
 KEY = jax.random.key(0)
 
