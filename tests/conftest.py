@@ -36,6 +36,12 @@ def isolated(tmp_path_factory):
         yield
 
 
+@pytest.fixture(scope="module", autouse=True)
+def few_programs():
+    """Compiled programs would otherwise use up the memory maps that Linux allows a process."""
+    jax.clear_caches()
+
+
 @pytest.fixture
 def data(monkeypatch):
     if not DATA or not all((DATA / name).is_dir() for name in ("MiniARC", "ConceptARC")):

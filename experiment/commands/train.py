@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 import hydra
+import jax
 from hydra.core.hydra_config import HydraConfig
 from hydra.types import RunMode
 from omegaconf import DictConfig
@@ -46,4 +47,6 @@ def _sweep_job(composed: DictConfig, overrides: list[str], sweep: Path) -> None:
     config = resolved(composed)
     config["run_dir"] = str(sweep / job_name(overrides))
     config["logger"]["wandb"]["group"] = config["logger"]["wandb"]["group"] or sweep.name
+    # A trainer holds over a thousand memory maps, and Linux allows a process 65,530.
+    jax.clear_caches()
     run(config)
