@@ -13,6 +13,7 @@ import numpy as np
 from flax import struct
 from jax import Array
 
+from arcbase.agents.networks.layers import largest
 from arcbase.envs.spaces import Action, BoxSpace, Continuous, MaskSpace
 
 # Finite, so that a state with nothing allowed gives a uniform choice rather than NaN.
@@ -118,7 +119,7 @@ class BoxChoices(Choices):
     def score(self, action: Action) -> Array:
         """Subtracting the best second corner makes the table's entry the maximum over them."""
         second = self._second(*self._locate(action))
-        return self._entry(action) + _at(second, self._second_place(action)) - second.max(-1)
+        return self._entry(action) + _at(second, self._second_place(action)) - largest(second, -1)
 
     def _second(self, slot: Array, first: Array) -> Array:
         n = self.space.canvas

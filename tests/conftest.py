@@ -36,10 +36,12 @@ def isolated(tmp_path_factory):
         yield
 
 
-@pytest.fixture(scope="module", autouse=True)
+@pytest.fixture(autouse=True)
 def few_programs():
-    """Compiled programs would otherwise use up the memory maps that Linux allows a process."""
-    jax.clear_caches()
+    """Compiled programs would otherwise use up the 65,530 memory maps that Linux allows."""
+    maps = Path("/proc/self/maps")
+    if maps.exists() and maps.read_bytes().count(b"\n") > 45_000:
+        jax.clear_caches()
 
 
 @pytest.fixture

@@ -1,12 +1,17 @@
+from functools import partial
+
 import jax
+import jax.numpy as jnp
 import numpy as np
 import pytest
 from running import ROOT, metric_lines, short, train
 
+from arcbase.agents.interface import Transition
 from arcbase.experiment import trainer
 from arcbase.experiment.composition import load_config
 from arcbase.experiment.setup import prepare
 
+KEY = jax.random.key(0)
 MODES = {"ppo": ["point", "bbox", "mask"], "dqn": ["point", "bbox"], "pqn": ["point", "bbox"]}
 PAIRINGS = [f"agent={a} env.action.mode={mode}" for a in MODES for mode in MODES[a]]
 NETWORKS = [f"network={path.stem}" for path in sorted(ROOT.glob("configs/network/*.yaml"))]
@@ -14,34 +19,61 @@ NETWORKS.remove("network=cells")
 NETWORKS = [name + " env=painting" * ("painter" in name) for name in NETWORKS]
 
 
-def two_updates(overrides):
+def assert_all_moved(before, after):
+    moved = jax.tree.map(lambda a, b: np.abs(a - b).max(), before, after)
+    for path, distance in jax.tree.leaves_with_path(moved):
+        # A bias that a softmax cancels has no gradient.
+        assert distance > 0 or path[-1].key == "bias", path
+
+
+@pytest.mark.parametrize("overrides", PAIRINGS)
+def test_every_pairing_changes_its_parameters_with_a_finite_loss(overrides):
     setup = prepare(load_config(overrides.split()))
     given = setup.env_params, setup.agent
     carry = trainer.start(setup.env, *given, np.zeros(1, np.uint32), None)
     before = jax.tree.map(np.array, carry.agent.params)
     mesh = trainer.make_mesh(1, setup.agent.spec.num_envs)
+    carry = jax.device_put(carry, jax.NamedSharding(mesh, jax.P()))  # as a run does: one program
     carry, update, finite = trainer.train(setup.env, mesh, *given, carry, 0, 2, 2)
     assert (update, finite) == (2, True)
-    return before, jax.device_get(carry)
-
-
-@pytest.mark.parametrize(
-    "overrides", [*PAIRINGS, *NETWORKS, "network=mlp agent=pqn env.action.mode=bbox"]
-)
-def test_parameters_change_and_losses_are_finite(overrides):
-    before, carry = two_updates(f"{overrides} arch.total_num_envs=8")
-    moved = jax.tree.map(lambda a, b: np.abs(a - b).max(), before, carry.agent.params)
-    for path, distance in jax.tree.leaves_with_path(moved):
-        # A bias that a softmax cancels has no gradient.
-        assert distance > 0 or path[-1].key == "bias", path
     assert np.isfinite(carry.totals.diagnostics["loss"])
+    assert_all_moved(before, jax.device_get(carry.agent.params))
+
+
+@partial(jax.jit, static_argnums=(0, 2))
+def first_steps(env, env_params, count):
+    return jax.vmap(lambda key: env.reset(key, env_params)[1])(jax.random.split(KEY, count))
+
+
+@pytest.mark.parametrize("overrides", [*NETWORKS, "network=mlp agent=pqn env.action.mode=bbox"])
+def test_every_architecture_changes_its_parameters_with_a_finite_loss(overrides):
+    """On first steps with made-up rewards, which spares compiling an environment for each."""
+    sizes = "arch.total_num_envs=16", "agent.rollout_steps=1", "agent.num_minibatches=2"
+    setup = prepare(load_config([*overrides.split(), *sizes]))
+    agent, first = setup.agent, first_steps(setup.env, setup.env_params, 16)
+
+    # Quick to compile; it also rounds differently from kernel to kernel, which `largest` must bear.
+    @partial(jax.jit, compiler_options={"xla_backend_optimization_level": 0})
+    def update(key, seen):
+        state = agent.init(agent.init_params(key))
+        action, notes = agent.act(state.params, *seen, key, 0.0)
+        reward = np.linspace(-0.1, 0.1, 16, dtype=np.float32)
+        step = Transition(*seen, action, reward, 0 * reward, reward < 1, *seen, notes)
+        rollout = jax.tree.map(lambda x: jnp.asarray(x)[None], step)
+        return state.params, *agent.learn(state, rollout, key, 0.0)
+
+    before, state, metrics = jax.device_get(update(KEY, (first.observation, first.action_mask)))
+    assert np.isfinite(metrics["loss"])
+    assert_all_moved(before, state.params)
 
 
 @pytest.mark.parametrize("mode", MODES["ppo"])
 def test_the_random_agent_uses_every_operation_alike(mode):
-    _, carry = two_updates(f"agent=random env.action.mode={mode}")
-    shares = np.ravel([*carry.totals.diagnostics.values()]) / 2
-    assert shares == pytest.approx(np.full(35, 1 / 35), abs=0.012)
+    setup = prepare(load_config(["agent=random", f"env.action.mode={mode}"]))
+    first = first_steps(setup.env, setup.env_params, 4096)
+    action, _ = jax.jit(setup.agent.act)({}, first.observation, first.action_mask, KEY, 0.0)
+    shares = [*setup.agent.spec.action_space.usage(jax.device_get(action)).values()]
+    assert shares == pytest.approx([1 / 35] * 35, abs=0.012)
 
 
 @pytest.fixture(scope="module")

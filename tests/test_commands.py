@@ -1,6 +1,7 @@
 import json
 import sys
 
+import jax
 import numpy as np
 import pytest
 import reference
@@ -110,6 +111,17 @@ def test_a_sweep_gives_each_job_a_folder_and_one_group(tmp_path, monkeypatch):
         assert list(job.summary()["per_seed"]) == [str(seed)]
         assert job.config()["logger"]["wandb"]["group"] == "sweep"
     assert [path.name for path in tmp_path.iterdir()] == ["sweep"]
+
+
+def test_a_long_sweep_lets_go_of_its_compiled_programs(tmp_path, monkeypatch):
+    events = []
+    monkeypatch.setattr(train_command, "run", lambda config: events.append("j"))
+    monkeypatch.setattr(jax, "clear_caches", lambda: events.append(" "))
+    swept = "-m", "env=corridor", "arch.seed=range(12)", f"run_dir={tmp_path}"
+    monkeypatch.setattr(sys, "argv", ["arcbase", *swept])
+    train_command.main()
+    assert events.count("j") == 12
+    assert max(map(len, "".join(events).split())) <= 8
 
 
 def test_tasks_lists_the_scenarios(capsys):

@@ -5,7 +5,7 @@ from typing import Any
 import flax.linen as nn
 import jax.numpy as jnp
 import numpy as np
-from jax import Array
+from jax import Array, lax
 
 from arcbase.envs.arc.grids import NUM_COLOURS
 from arcbase.envs.errors import InputError
@@ -51,3 +51,12 @@ class Conv3x3(nn.Module):
 
 def maybe_normalise(x: Array, layer_norm: bool) -> Array:
     return nn.LayerNorm()(x) if layer_norm else x
+
+
+def largest(x: Array, axis: int, keepdims: bool = False) -> Array:
+    """`x.max`, for where a gradient passes through it.
+
+    That gradient looks for the entries that equal the maximum. If XLA computes `x` a second time
+    for it, and rounds differently, there are none and the gradient is 0 / 0.
+    """
+    return lax.optimization_barrier(x).max(axis, keepdims=keepdims)

@@ -8,6 +8,7 @@ from jax import Array
 
 from arcbase.agents.choices import Choices, cell_choices, flat_choices, scores_per_cell
 from arcbase.agents.gaussian import Gaussian
+from arcbase.agents.networks.layers import largest
 from arcbase.envs.errors import InputError
 from arcbase.envs.spaces import Continuous, MaskSpace
 
@@ -33,7 +34,7 @@ class Model(nn.Module):
     def _pointing(self, features: Array, action_mask: Array) -> tuple[Choices, Array]:
         batch, _, _, width = features.shape
         cells = features.reshape(batch, -1, width)
-        pooled = jnp.concatenate([cells.mean(1), cells.max(1)], -1)
+        pooled = jnp.concatenate([cells.mean(1), largest(cells, 1)], -1)
         summary = nn.relu(nn.LayerNorm()(nn.Dense(2 * width, name="summary")(pooled)))
 
         def scores(x: Array, name: str) -> Array:

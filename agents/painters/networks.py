@@ -6,6 +6,7 @@ from jax import Array
 from pydantic import PositiveInt
 
 from arcbase.agents.networks.cells import CellResNet
+from arcbase.agents.networks.layers import largest
 from arcbase.agents.painters.clues import COLOURS, Clues
 
 _FAINT = nn.initializers.normal(0.02)
@@ -93,7 +94,7 @@ def _own_colour(clues: Clues, width: int) -> Array:
 
 def _mix_colours(own: Array, features: Array) -> Array:
     """A layer over `own` that also sees the strongest features of any colour but black."""
-    width, strongest = features.shape[-1], features[..., 1:, :].max(-2, keepdims=True)
+    width, strongest = features.shape[-1], largest(features[..., 1:, :], -2, keepdims=True)
     return (nn.Dense(width)(own) + nn.Dense(width, use_bias=False)(strongest)) / 2
 
 

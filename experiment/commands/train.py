@@ -1,5 +1,6 @@
 """arcbase [-m] [overrides]: train."""
 
+import itertools
 import os
 from pathlib import Path
 
@@ -14,6 +15,10 @@ from arcbase.experiment.composition import key_of, overridden, resolved
 from arcbase.experiment.run import run
 from arcbase.experiment.run_folder import RunFolder, is_free
 from arcbase.experiment.sweeps import job_name
+
+# A job's compiled programs hold some 2,000 memory maps, and Linux allows a process 65,530.
+_JOBS_PER_CACHE = 8
+_jobs_run = itertools.count(1)
 
 
 def main() -> None:
@@ -47,6 +52,6 @@ def _sweep_job(composed: DictConfig, overrides: list[str], sweep: Path) -> None:
     config = resolved(composed)
     config["run_dir"] = str(sweep / job_name(overrides))
     config["logger"]["wandb"]["group"] = config["logger"]["wandb"]["group"] or sweep.name
-    # A trainer holds over a thousand memory maps, and Linux allows a process 65,530.
-    jax.clear_caches()
+    if next(_jobs_run) % _JOBS_PER_CACHE == 0:
+        jax.clear_caches()
     run(config)
