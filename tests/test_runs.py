@@ -19,6 +19,7 @@ from running import (
 )
 
 from arcbase.envs import InputError
+from arcbase.experiment import trainer
 from arcbase.experiment.checkpoints import Checkpoints
 from arcbase.experiment.commands import evaluate
 from arcbase.experiment.run_folder import RunError, RunFolder
@@ -140,11 +141,14 @@ def test_a_newer_format_is_refused(copy):
         train(*short(copy))
 
 
-def test_a_loss_that_is_not_finite_stops_the_run_and_keeps_the_checkpoint(tmp_path):
-    # The first update takes one huge but finite step, and the second overflows.
-    settings = *short(tmp_path, 40, 40), "agent.num_minibatches=1"
+def test_a_loss_that_is_not_finite_stops_the_run_and_keeps_the_checkpoint(tmp_path, monkeypatch):
+    def reckless(env, mesh, env_params, agent, carry, first, *bounds, real=trainer.train):
+        agent = agent.replace(learning_rate=1e30) if first else agent  # from the second update
+        return real(env, mesh, env_params, agent, carry, first, *bounds)
+
+    monkeypatch.setattr(trainer, "train", reckless)
     with pytest.raises(RunError, match="stopped being finite at step") as caught:
-        train(*settings, "agent.learning_rate=1e30")
+        train(*short(tmp_path, 40, 40))
     assert f"at step {2 * UPDATE:,}. The checkpoint of step {UPDATE:,} is kept" in str(caught.value)
     assert Checkpoints(RunFolder(tmp_path)).steps() == [UPDATE]
     assert all(np.isfinite(array).all() for array in saved_arrays(tmp_path).values())

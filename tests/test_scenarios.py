@@ -41,7 +41,8 @@ def assert_equal_to_files(name, files, count, fingerprint):
         grids = (pair[side] for pair in pairs for side in ("input", "output"))
         return [[[int(cell or 0) for cell in row] for row in grid] for grid in grids]
 
-    for task in env.tasks:
+    assert all(pair.output is None for task in env.tasks for pair in task.tests)
+    for task in tasks_of(name):
         assert [g.tolist() for p in task.tests for g in p] == plain(files[task.name]["test"])
     reset = jax.jit(jax.vmap(lambda i: env.reset(jax.random.key(0), params, i)[1].observation))
     seen = np.asarray(reset(np.arange(len(env.case_names()))))
