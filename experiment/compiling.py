@@ -7,14 +7,16 @@ from typing import Any
 import jax
 
 
-def jit[**P, T](**options: Any) -> Callable[[Callable[P, T]], Callable[P, T]]:
+def compiler_options() -> dict[str, Any]:
     """On a CPU, LLVM's higher levels double the time to compile and do not speed training up."""
+    return {"xla_backend_optimization_level": 1} if jax.default_backend() == "cpu" else {}
 
+
+def jit[**P, T](**options: Any) -> Callable[[Callable[P, T]], Callable[P, T]]:
     def decorate(function: Callable[P, T]) -> Callable[P, T]:
         @cache  # Made on first use, because importing a module must not touch a device.
         def compiled() -> Any:
-            effort = {"xla_backend_optimization_level": 1} if jax.default_backend() == "cpu" else {}
-            return jax.jit(function, compiler_options=effort, **options)
+            return jax.jit(function, compiler_options=compiler_options(), **options)
 
         return wraps(function)(lambda *args, **kwargs: compiled()(*args, **kwargs))
 

@@ -159,12 +159,36 @@ def _update(
         state, diagnostics = agent.learn(state, lessons, learn_key, progress)
         return state, env_state, Totals(jnp.float32(1), diagnostics, jnp.float32(0), {})
 
+    given = progress, env_params, rollout_key, state.params, env_state
+    env_state, rollout, episodes = roll_out(env, mesh, agent, *given)
+    state, diagnostics = agent.learn(state, rollout, learn_key, progress)
+    totals = Totals(
+        num_updates=jnp.float32(1),
+        diagnostics=diagnostics | agent.spec.action_space.usage(rollout.action),
+        num_episodes=rollout.last.sum(),
+        episodes=jax.tree.map(lambda x: jnp.where(rollout.last, x, 0).sum(), episodes),
+    )
+    return state, env_state, jax.tree.map(jnp.float32, totals)
+
+
+def roll_out(
+    env: Environment,
+    mesh: Mesh | None,
+    agent: Agent,
+    progress: Array,
+    env_params: Any,
+    key: Array,
+    params: Any,
+    env_state: Any,
+) -> tuple[Any, Transition, Metrics]:
+    """The environments after the agent's steps, the transitions, and the episodes' metrics."""
+
     def step(env_state: Any, key: Array) -> tuple[Any, Any]:
         if mesh is not None and mesh.size > 1:
             by_env = NamedSharding(mesh, PartitionSpec("envs"))
             env_state = jax.lax.with_sharding_constraint(env_state, by_env)
         observation, action_mask = jax.vmap(env.observe, (0, None))(env_state, env_params)
-        action, notes = agent.act(state.params, observation, action_mask, key, progress)
+        action, notes = agent.act(params, observation, action_mask, key, progress)
         env_state, timestep = jax.vmap(env.step, (0, 0, None))(env_state, action, env_params)
         transition = Transition(
             observation,
@@ -179,13 +203,6 @@ def _update(
         )
         return env_state, (transition, timestep.extras["episode_metrics"])
 
-    keys = jax.random.split(rollout_key, agent.rollout_steps)
+    keys = jax.random.split(key, agent.rollout_steps)
     env_state, (rollout, episodes) = jax.lax.scan(step, env_state, keys)
-    state, diagnostics = agent.learn(state, rollout, learn_key, progress)
-    totals = Totals(
-        num_updates=jnp.float32(1),
-        diagnostics=diagnostics | agent.spec.action_space.usage(rollout.action),
-        num_episodes=rollout.last.sum(),
-        episodes=jax.tree.map(lambda x: jnp.where(rollout.last, x, 0).sum(), episodes),
-    )
-    return state, env_state, jax.tree.map(jnp.float32, totals)
+    return env_state, rollout, episodes

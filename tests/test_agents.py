@@ -17,6 +17,7 @@ PAIRINGS = [f"agent={a} env.action.mode={mode}" for a in MODES for mode in MODES
 NETWORKS = [f"network={path.stem}" for path in sorted(ROOT.glob("configs/network/*.yaml"))]
 NETWORKS.remove("network=cells")
 NETWORKS = [name + " env=painting" * ("painter" in name) for name in NETWORKS]
+NETWORKS += ["experiment=yardstick", "network=mlp agent=pqn env.action.mode=bbox"]
 
 
 def assert_all_moved(before, after):
@@ -45,7 +46,7 @@ def first_steps(env, env_params, count):
     return jax.vmap(lambda key: env.reset(key, env_params)[1])(jax.random.split(KEY, count))
 
 
-@pytest.mark.parametrize("overrides", [*NETWORKS, "network=mlp agent=pqn env.action.mode=bbox"])
+@pytest.mark.parametrize("overrides", NETWORKS)
 def test_every_architecture_changes_its_parameters_with_a_finite_loss(overrides):
     """On first steps with made-up rewards, which spares compiling an environment for each."""
     sizes = "arch.total_num_envs=16", "agent.rollout_steps=1", "agent.num_minibatches=2"

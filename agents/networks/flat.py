@@ -41,13 +41,24 @@ class CNN(nn.Module):
     blocks: int
     dense: tuple[PositiveInt, ...]
     layer_norm: bool
+    raw_colours: bool = False  # as magnitudes, in place of one-hot
 
     @nn.compact
     def __call__(self, observation: Array) -> Array:
         x = cell_features(observation)
+        x = observation.astype(jnp.float32) if self.raw_colours else x
         for width in self.stages:
             x = maybe_normalise(Conv3x3(width, _HE)(x), self.layer_norm)
             for _ in range(self.blocks):
                 x += Conv3x3(width)(nn.silu(Conv3x3(width)(nn.silu(x))))
             x = nn.silu(x)
         return _dense_layers(x, self.dense, self.layer_norm)
+
+
+class SeparateCNNs(CNN):
+    """One CNN for the policy and another for the value."""
+
+    @nn.compact
+    def __call__(self, observation: Array) -> Any:
+        shape = self.stages, self.blocks, self.dense, self.layer_norm, self.raw_colours
+        return CNN(*shape, name="actor")(observation), CNN(*shape, name="critic")(observation)

@@ -26,9 +26,12 @@ class Model(nn.Module):
 
     @nn.compact
     def __call__(self, observation: Array, action_mask: Array) -> tuple[Choices, Array]:
-        features = self.torso(observation)
+        features, critic = self.torso(observation), None
+        if isinstance(features, tuple):  # The torso has separate features for the value.
+            features, critic = features
         head = self._flat if features.ndim == 2 else self._pointing
         choices, summary = head(features, action_mask)
+        summary = summary if critic is None else critic
         return choices, nn.Dense(1, kernel_init=_SMALL, name="value")(summary)[:, 0]
 
     def _pointing(self, features: Array, action_mask: Array) -> tuple[Choices, Array]:
