@@ -14,7 +14,9 @@ from reference import box_round, live, padded, similarity
 from stepping import Case, env_of, random_case, selection_of, stack, step_cases, task_of
 from test_operations import spiral
 
-from arcbase.envs import Op, make
+from arcbase.envs import Op
+from arcbase.envs.arc.config import Scenario
+from arcbase.envs.arc.scenarios import load_scenario
 
 KEY = jax.random.PRNGKey(0)
 OPPOSITE_MOVES = {20: 21, 21: 20, 22: 23, 23: 22}
@@ -136,9 +138,9 @@ def test_an_episode_starts_from_its_own_pairs_input():
 
 
 def test_test_outputs_are_kept_for_the_evaluator():
-    env, _ = make("Mini-easy")
-    assert all(task.tests[0].output.any() for task in env.tasks)
-    peer = make_jaxarc(env.tasks, 5)
+    tasks = load_scenario(Scenario(name="Mini-easy"))
+    assert all(task.tests[0].output.any() for task in tasks)
+    peer = make_jaxarc(tasks, 5)
     in_test_mode = type(peer.params)(**vars(peer.params) | {"episode_mode": 1})
     assert len(np.unique(peer.reset(KEY, in_test_mode)[0].target_grid)) == 1
 
