@@ -1,92 +1,93 @@
-"""Environment steps per second beside JaxARC, on the same tasks and the same random actions."""
+"""Environment steps per second beside JaxARC and ARCLE, on the same tasks and random actions."""
 
 import argparse
+import itertools
+import os
 import statistics
-import time
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Iterator
+from typing import Any, NamedTuple
 
 import jax
-import jax.numpy as jnp
-from jaxarc.wrappers import BboxActionWrapper, PointActionWrapper
-from jaxarc_peer import make_jaxarc
-from measuring import Row, write_rows
-from tables import env_speed
+import numpy as np
+from arcle_peer import arcle_rollout
+from jaxarc_peer import make_jaxarc, renamed, wrapped
+from measuring import Row, origin, write_rows
+from rollouts import Rollout, compiled_rollout, take_turns
+from speed_tables import env_best
 
 from arcbase.envs import AutoReset, make
-from arcbase.experiment.provenance import provenance
 
-# For each scenario: the steps in one timed call, and the numbers of environments to try.
-SIZES = {
-    "Mini-all": (2**18, (64, 256, 1024, 4096, 16384)),
-    "AGI1-train": (2**14, (16, 64, 256, 1024)),
-}
-ROUNDS, SECONDS_PER_ROUND = 5, 0.2
-PEER_NAMES = {"column": "col", "row1": "r1", "column1": "c1", "row2": "r2", "column2": "c2"}
-PEER_WRAPPERS = {"point": PointActionWrapper, "bbox": BboxActionWrapper, "mask": lambda env: env}
+CORES = os.cpu_count() or 1
+STEPS_PER_CALL = {"Mini-all": 2**17, "AGI1-train": 2**13}
+CHANNELS = {"grid": (), "full": ("answer_grid", "input_grid", "contextual")}
+TUTORIAL = "Mini-Most_Common_color_l6ab0lf3xztbyxsu3p"
 
 
-def compiled_rollout(env: Any, params: Any, actions: Any) -> Callable[[], Any]:
-    """Every observation and reward goes into the result, so XLA cannot drop their computation."""
-    keys = jax.random.split(jax.random.PRNGKey(1), actions["operation"].shape[1])
-    state, first = jax.jit(jax.vmap(lambda key: env.reset(key, params)))(keys)
-
-    def rollout(start: Any, actions: Any) -> Any:
-        def step(carry: Any, action: Any) -> Any:
-            state, timestep = jax.vmap(lambda *two: env.step(*two, params))(carry[0], action)
-            return (state, carry[1] + timestep.observation, carry[2] + timestep.reward), None
-
-        return jax.lax.scan(step, start, actions)[0]
-
-    arguments = (state, first.observation, jnp.zeros(len(keys))), actions
-    program = jax.jit(rollout).lower(*arguments).compile()
-    jax.block_until_ready(program(*arguments))
-    return lambda: jax.block_until_ready(program(*arguments))
+class Case(NamedTuple):
+    scenario: str
+    mode: str
+    observation: str
+    num_envs: int
+    num_devices: int
 
 
-def calls_per_second(call: Callable[[], Any]) -> float:
-    began, count = time.perf_counter(), 0
-    while (seconds := time.perf_counter() - began) < SECONDS_PER_ROUND:
-        call()
-        count += 1
-    return count / seconds
+def cases(everything: bool) -> Iterator[Case]:
+    """Point actions on the bare grid get the finest steps in size, on one device and on all."""
+    sizes = (1, 64, 256, 1024, 4096, 16384, 65536) if everything else (256, 1024, 4096)
+    for scenario, size in itertools.product(STEPS_PER_CALL, sizes):
+        for devices in {1, CORES if size % CORES == 0 else 1}:
+            yield Case(scenario, "point", "grid", size, devices)
+    if everything:
+        _, *others = itertools.product(("point", "bbox", "mask"), CHANNELS)
+        for scenario, kind, size in itertools.product(STEPS_PER_CALL, others, (1, 1024, 65536)):
+            yield Case(scenario, *kind, size, CORES if size % CORES == 0 else 1)
+        yield Case(TUTORIAL, "mask", "grid", 64, 1)
 
 
-def measure(scenario: str, mode: str) -> list[Row]:
-    env, params = make(scenario, mode=mode)
-    peer = make_jaxarc(env.tasks, env.layout.n)
-    steps, batch_sizes = SIZES[scenario]
-    rows = []
-    for num_envs in batch_sizes:
-        keys = jax.random.split(jax.random.key(0), (steps // num_envs, num_envs))
-        actions = jax.jit(jax.vmap(jax.vmap(env.action_space(params).sample)))(keys)
-        renamed = {PEER_NAMES.get(name, name): part for name, part in actions.items()}
-        sides = {
-            "JaxARC": compiled_rollout(PEER_WRAPPERS[mode](peer), peer.params, renamed),
-            "arcbase": compiled_rollout(env, params, actions),
-            "arcbase with auto-reset": compiled_rollout(AutoReset(env), params, actions),
-        }
-        # The sides take turns, so that a slow moment of the machine falls on all of them.
-        rounds = [
-            [steps * calls_per_second(call) for call in sides.values()] for _ in range(ROUNDS)
-        ]
-        for side, rates in zip(sides, zip(*rounds, strict=True), strict=True):
-            case = {"canvas": env.layout.n, "mode": mode, "side": side, "num_envs": num_envs}
-            rows.append(case | {"steps_per_second": [round(rate) for rate in rates]})
-            print(*case.values(), f"{statistics.median(rates):,.0f} steps/s", flush=True)
-    return rows
+def measure(case: Case) -> Iterator[Row]:
+    env, params = make(case.scenario, mode=case.mode, channels=CHANNELS[case.observation])
+    space, peer = env.action_space(params), make_jaxarc(env.tasks, env.layout.n)
+    tutorial = case.scenario == TUTORIAL
+    length = 256 if tutorial else np.clip(STEPS_PER_CALL[case.scenario] // case.num_envs, 1, 1024)
+    inputs = jax.random.split(jax.random.key(0), (length, case.num_envs))
+    if not tutorial:  # which draws its actions inside the timed loop
+        inputs = jax.jit(jax.vmap(jax.vmap(space.sample)))(inputs)
+    action: Any = space.sample if tutorial else dict
+
+    def rollout(env: Any, params: Any, to_action: Any) -> Rollout:
+        return compiled_rollout(env, params, inputs, to_action, case.num_devices)
+
+    theirs = wrapped(peer, case.mode, case.observation == "full")
+    sides = {
+        "JaxARC": rollout(theirs, peer.params, lambda given: renamed(action(given))),
+        "arcbase": rollout(env, params, action),
+        "arcbase with auto-reset": rollout(AutoReset(env), params, action),
+    }
+    if case.observation == "grid" and not tutorial:  # ARCLE has no other observation.
+        actions = jax.device_get(inputs)
+        each = (jax.tree.map(lambda x, i=i: x[i], actions) for i in np.ndindex(length, case.num_envs))
+        cells = np.reshape([*map(space.selection, each)], (length, -1, space.canvas, space.canvas))
+        sides["ARCLE"] = arcle_rollout(env.tasks, actions["operation"], cells, case.num_devices)
+
+    for side, rates in take_turns({name: one.play for name, one in sides.items()}).items():
+        steps = [round(rate * length * case.num_envs) for rate in rates]
+        print(*case, side, f"{statistics.median(steps):,} steps/s", flush=True)
+        costs = {"compile_seconds": sides[side].compile_seconds, "peak_mb": sides[side].peak_mb}
+        facts = {"canvas": space.canvas, "tutorial": tutorial, "side": side}
+        yield case._asdict() | facts | {"steps_per_second": steps} | costs
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--modes", nargs="+", choices=PEER_WRAPPERS, default=["point"])
-    parser.add_argument("--save", action="store_true", help="replace results/env_speed.jsonl")
+    parser.add_argument("--all", action="store_true", help="every mode, observation and size")
+    parser.add_argument("--save", action="store_true", help="--all, into results/env_speed.jsonl")
     args = parser.parse_args()
-    facts = {key: provenance()[key] for key in ("git_commit", "hardware")}
-    rows = [row | facts for name in SIZES for mode in args.modes for row in measure(name, mode)]
-    print(f"\n{env_speed(rows)}")
+    jax.config.update("jax_num_cpu_devices", CORES)
+    facts = origin()
+    rows = [row | facts for case in cases(args.all or args.save) for row in measure(case)]
     if args.save:
         write_rows("env_speed", rows)
+    print(f"\n{env_best(rows)}")
 
 
 if __name__ == "__main__":

@@ -5,13 +5,15 @@ from typing import Any
 
 import jax.numpy as jnp
 import numpy as np
-from jaxarc import configs
+from jaxarc import configs, wrappers
 from jaxarc.envs.environment import Environment
 from jaxarc.types import JaxArcTask
 from jaxarc.utils.buffer import stack_task_list
 
 from arcbase.envs.arc.config import RewardConfig
 from arcbase.envs.arc.task_files import Task
+
+_NAMES = {"column": "col", "row1": "r1", "column1": "c1", "row2": "r2", "column2": "c2"}
 
 
 def make_jaxarc(tasks: Sequence[Task], canvas: int, max_episode_steps: int = 150) -> Any:
@@ -41,3 +43,16 @@ def make_jaxarc(tasks: Sequence[Task], canvas: int, max_episode_steps: int = 150
         ),
     )
     return Environment(config, stack_task_list([convert(*item) for item in enumerate(tasks)]))
+
+
+def wrapped(env: Any, mode: str, full_observation: bool) -> Any:
+    if mode != "mask":
+        env = {"point": wrappers.PointActionWrapper, "bbox": wrappers.BboxActionWrapper}[mode](env)
+    if full_observation:
+        env = wrappers.InputGridObservationWrapper(wrappers.AnswerObservationWrapper(env))
+        env = wrappers.ContextualObservationWrapper(env, num_context_pairs=5)
+    return env
+
+
+def renamed(action: dict[str, Any]) -> dict[str, Any]:
+    return {_NAMES.get(name, name): part for name, part in action.items()}

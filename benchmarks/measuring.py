@@ -10,24 +10,28 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
+from arcbase.experiment.provenance import provenance
+
 ROOT = Path(__file__).parents[1]
 
 type Row = dict[str, Any]
 
 
+def launch(overrides: list[str], run_dir: Path, cache: Path) -> subprocess.Popen[bytes]:
+    """The training command, on the bundled tasks, with this folder as its compilation cache."""
+    environment = {k: v for k, v in os.environ.items() if k != "ARCBASE_DATA"}
+    environment["JAX_COMPILATION_CACHE_DIR"] = str(cache)
+    environment["JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS"] = "0.1"  # as in the default folder
+    command = [sys.executable, f"{ROOT}/run_experiment.py", *overrides, f"run_dir={run_dir}"]
+    return subprocess.Popen(command, env=environment)
+
+
 def measure_run(overrides: list[str]) -> Row:
     """The run's summary, with the whole process's seconds and memory. Nothing is precompiled."""
     with tempfile.TemporaryDirectory() as scratch:
-        command = [
-            sys.executable,
-            f"{ROOT}/run_experiment.py",
-            *overrides,
-            f"run_dir={scratch}/run",
-        ]
-        environment = {k: v for k, v in os.environ.items() if k != "ARCBASE_DATA"}
-        environment["JAX_COMPILATION_CACHE_DIR"] = f"{scratch}/cache"
         began = time.monotonic()
-        _, status, usage = os.wait4(subprocess.Popen(command, env=environment).pid, 0)
+        process = launch(overrides, Path(scratch, "run"), Path(scratch, "cache"))
+        _, status, usage = os.wait4(process.pid, 0)
         seconds = time.monotonic() - began
         if status:
             sys.exit(f"The run failed: {' '.join(overrides)}")
@@ -61,3 +65,7 @@ def read_rows(name: str) -> list[Row]:
 def write_rows(name: str, rows: list[Row]) -> None:
     text = "".join(json.dumps(row) + "\n" for row in rows)
     (ROOT / "results" / f"{name}.jsonl").write_text(text)
+
+
+def origin() -> Row:
+    return {key: provenance()[key] for key in ("git_commit", "hardware")}

@@ -11,13 +11,12 @@ from unittest.mock import patch
 
 import jax
 import numpy as np
-from measuring import Row, measure_run, write_rows
+from measuring import Row, measure_run, origin, write_rows
 
 from arcbase.envs import make
 from arcbase.experiment import run as loop
 from arcbase.experiment.checkpoints import Checkpoints
 from arcbase.experiment.composition import load_config
-from arcbase.experiment.provenance import provenance
 from arcbase.experiment.wandb_mirror import WandbMirror
 
 LONG_RUN_STEPS = 4_000_000  # about five minutes on two cores
@@ -78,7 +77,7 @@ def _length(share: float) -> list[str]:
 
 
 def main() -> None:
-    facts = {key: provenance()[key] for key in ("git_commit", "hardware")}
+    facts = origin()
     short, long = (measure_run(_length(share))["peak_mb"] for share in (0.05, 0.5))
     clock = bookkeeping()
     rows = {
