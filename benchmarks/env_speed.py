@@ -10,7 +10,6 @@ from typing import Any, NamedTuple
 import jax
 import numpy as np
 from arcle_peer import arcle_rollout
-from jaxarc_peer import make_jaxarc, renamed, wrapped
 from measuring import Row, origin, write_rows
 from rollouts import Rollout, compiled_rollout, take_turns
 from speed_tables import env_best
@@ -45,6 +44,8 @@ def cases(everything: bool) -> Iterator[Case]:
 
 
 def measure(case: Case) -> Iterator[Row]:
+    from jaxarc_peer import make_jaxarc, renamed, wrapped  # Importing JaxARC fixes the devices.
+
     env, params = make(case.scenario, mode=case.mode, channels=CHANNELS[case.observation])
     space, peer = env.action_space(params), make_jaxarc(env.tasks, env.layout.n)
     tutorial = case.scenario == TUTORIAL

@@ -1,10 +1,12 @@
 """Where an update's time goes, and the learner's FLOP/s beside a plain matrix product's."""
 
 import math
+import re
 import statistics
 import tempfile
 from collections import Counter
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -17,11 +19,12 @@ from rollouts import take_turns
 
 from arcbase.agents.interface import Transition
 from arcbase.experiment import trainer
-from arcbase.experiment.compiling import jit
+from arcbase.experiment.compiling import compiler_options, jit
 from arcbase.experiment.composition import load_config
 from arcbase.experiment.setup import prepare
 
 MATRIX_SIDE, UPDATES = 2048, 4
+KERNELS = {"products": " dot(", "reductions": " reduce"}
 
 
 def product_flops(jaxpr: Jaxpr) -> int:
@@ -43,18 +46,22 @@ def ready(function: Callable[..., Any], *args: Any) -> Callable[[], Any]:
     return lambda: jax.block_until_ready(compiled(*args))
 
 
-def kernel_shares(call: Callable[[], Any]) -> dict[str, float]:
+def kernel_shares(call: Callable[[], Any], program: str) -> dict[str, float]:
     """The share of a call's kernel time that each kind of kernel takes, by XLA's profiler."""
     with tempfile.TemporaryDirectory() as folder:
         with jax.profiler.trace(folder):
-            for _ in range(10):
+            for _ in range(20):
                 call()
         (file,) = Path(folder).rglob("*.xplane.pb")
         planes = jax.profiler.ProfileData.from_file(str(file)).planes
+    bodies = dict(re.findall(r"^%(\S+) .*?\{$(.*?)^\}", program, re.MULTILINE | re.DOTALL))
+    lines = dict(re.findall(r"%(\S+) = (.*)", program))
     times: Counter[str] = Counter()
     for event in (event for plane in planes for line in plane.lines for event in line.events):
-        if "hlo_op" in dict(event.stats) and not event.name.startswith(("while", "call")):
-            times[event.name] += event.duration_ns
+        if (text := lines.get(event.name)) and not re.search(r" (while|call)\(", text):
+            text += "".join(bodies[name] for name in re.findall(r"calls=%([\w.-]+)", text))
+            kind = next((kind for kind, mark in KERNELS.items() if mark in text), "element-wise")
+            times[kind] += event.duration_ns
     return {kind: time / times.total() for kind, time in times.most_common()}
 
 
@@ -72,9 +79,8 @@ def profile(overrides: str) -> Row:
     train(0, 40)  # fills the replay
     state, env_state = jax.tree.map(lambda x: x[0], (carry.agent, carry.env))
     keys, progress = jax.random.split(jax.random.key(0), agent.rollout_steps), jnp.float32(0.5)
-    rollout, _ = jit()(
-        lambda *args: trainer.roll_out(env, None, *args)[1:]  # the transitions and the metrics
-    )(agent, progress, env_params, keys[0], state.params, env_state)
+    given = agent, progress, env_params, keys[0], state.params, env_state
+    _, rollout, _ = ready(partial(trainer.roll_out, env, None), *given)()
 
     def environment(env_state: Any, actions: Any) -> Any:
         def step(env_state: Any, action: Any) -> Any:
@@ -87,11 +93,11 @@ def profile(overrides: str) -> Row:
         return jax.lax.map(lambda now: agent.act(params, *now, progress), seen)
 
     def learning(state: Any, rollout: Transition) -> Any:
-        state, metrics = agent.learn(state, rollout, keys[0], progress)
-        return state, metrics
+        return agent.learn(state, rollout, keys[0], progress)
 
     matrix = jax.random.normal(keys[0], (MATRIX_SIDE, MATRIX_SIDE))
-    donating = jit(donate_argnums=0)(learning)  # as the trainer does, or the replay is copied
+    lowered = jax.jit(learning, donate_argnums=0).lower(state, rollout)  # or the replay is copied
+    donating = lowered.compile(compiler_options())
     learned = jax.tree.map(jnp.copy, state)
 
     def learn() -> None:
@@ -113,7 +119,7 @@ def profile(overrides: str) -> Row:
         "seconds": {part: 1 / rates[part] for part in ("environment", "acting", "learning")},
         "learner_flops": flops * rates["learning"],
         "product_flops": 2 * MATRIX_SIDE**3 * rates["product"],
-        "learner_kernels": kernel_shares(learn),
+        "learner_kernels": kernel_shares(learn, donating.as_text() or ""),
     }
 
 
