@@ -37,7 +37,7 @@ def arcle_rollout(
     def play() -> list[Any]:
         return [future.result() for future in [worker.submit(_play) for worker in workers]]
 
-    return Rollout(play, None, sum(future.result() for future in prepared) / 1e6)
+    return Rollout(play, operations.size, None, sum(future.result() for future in prepared) / 1e6)
 
 
 @cache
@@ -47,7 +47,8 @@ def _worker(index: int) -> ProcessPoolExecutor:
 
 def _prepare(tasks: Sequence[Task], operations: np.ndarray, selections: np.ndarray) -> int:
     """Returns the bytes of the environments' arrays and of the actions."""
-    np.random.seed(0)  # noqa: NPY002, since ARCLE draws from NumPy's global state
+    np.random.seed(0)
+    np.seterr(over="ignore")  # Its count of submits wraps round.
     first = O2ARCv2Env(_Tasks(tasks=tasks), selections.shape[2:])
     envs = [copy.copy(first) for _ in range(operations.shape[1])]  # Its spaces are slow to build.
     for env in envs:

@@ -18,6 +18,7 @@ from arcbase.envs import AutoReset, make
 
 CORES = os.cpu_count() or 1
 STEPS_PER_CALL = {"Mini-all": 2**17, "AGI1-train": 2**13}
+ARCLE_STEPS = 2**12  # It plays the first of the actions only.
 CHANNELS = {"grid": (), "full": ("answer_grid", "input_grid", "contextual")}
 TUTORIAL = "Mini-Most_Common_color_l6ab0lf3xztbyxsu3p"
 
@@ -50,7 +51,7 @@ def measure(case: Case) -> Iterator[Row]:
     space, peer = env.action_space(params), make_jaxarc(env.tasks, env.layout.n)
     tutorial = case.scenario == TUTORIAL
     length = 256 if tutorial else np.clip(STEPS_PER_CALL[case.scenario] // case.num_envs, 1, 1024)
-    inputs = jax.random.split(jax.random.key(0), (length, case.num_envs))
+    inputs: Any = jax.random.split(jax.random.key(0), (length, case.num_envs))
     if not tutorial:  # which draws its actions inside the timed loop
         inputs = jax.jit(jax.vmap(jax.vmap(space.sample)))(inputs)
     action: Any = space.sample if tutorial else dict
@@ -65,13 +66,14 @@ def measure(case: Case) -> Iterator[Row]:
         "arcbase with auto-reset": rollout(AutoReset(env), params, action),
     }
     if case.observation == "grid" and not tutorial:  # ARCLE has no other observation.
-        actions = jax.device_get(inputs)
-        each = (jax.tree.map(lambda x, i=i: x[i], actions) for i in np.ndindex(length, case.num_envs))
-        cells = np.reshape([*map(space.selection, each)], (length, -1, space.canvas, space.canvas))
-        sides["ARCLE"] = arcle_rollout(env.tasks, actions["operation"], cells, case.num_devices)
+        head: Any = {k: np.array(x[: 1 + ARCLE_STEPS // case.num_envs]) for k, x in inputs.items()}
+        shape = head["operation"].shape
+        cells = [space.selection({k: x[i] for k, x in head.items()}) for i in np.ndindex(shape)]
+        selections = np.reshape(cells, (*shape, space.canvas, space.canvas))
+        sides["ARCLE"] = arcle_rollout(env.tasks, head["operation"], selections, case.num_devices)
 
     for side, rates in take_turns({name: one.play for name, one in sides.items()}).items():
-        steps = [round(rate * length * case.num_envs) for rate in rates]
+        steps = [round(rate * sides[side].steps) for rate in rates]
         print(*case, side, f"{statistics.median(steps):,} steps/s", flush=True)
         costs = {"compile_seconds": sides[side].compile_seconds, "peak_mb": sides[side].peak_mb}
         facts = {"canvas": space.canvas, "tutorial": tutorial, "side": side}

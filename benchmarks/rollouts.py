@@ -13,6 +13,7 @@ ROUNDS, SECONDS_PER_ROUND = 5, 0.15
 
 class Rollout(NamedTuple):
     play: Callable[[], Any]
+    steps: int  # in one call, over all environments
     compile_seconds: float | None
     peak_mb: float
 
@@ -32,26 +33,30 @@ def compiled_rollout(
     def rollout(start: Any, inputs: Any) -> Any:
         return jax.lax.scan(lambda *two: (jax.vmap(step)(*two), None), start, inputs)[0]
 
-    keys = jax.random.split(jax.random.PRNGKey(1), jax.tree.leaves(inputs)[0].shape[1])
+    length, num_envs = jax.tree.leaves(inputs)[0].shape[:2]
+    keys = jax.random.split(jax.random.PRNGKey(1), num_envs)
     state, first = jax.jit(jax.vmap(lambda key: env.reset(key, params)))(keys)
     arguments = (state, first.observation, jnp.zeros(len(keys))), inputs
+    shared: Any = rollout
     if num_devices > 1:
         mesh = Mesh(jax.devices()[:num_devices], ("envs",), axis_types=(AxisType.Auto,))
         specs = PartitionSpec("envs"), PartitionSpec(None, "envs")
         arguments = jax.device_put(arguments, tuple(NamedSharding(mesh, spec) for spec in specs))
-        rollout = jax.shard_map(
+        shared = jax.shard_map(
             rollout, mesh=mesh, in_specs=specs, out_specs=specs[0], check_vma=False
         )
 
     jax.clear_caches()
     began = time.perf_counter()
-    program = jax.jit(rollout).lower(*arguments).compile()
+    program = jax.jit(shared).lower(*arguments).compile()
     seconds = time.perf_counter() - began
     sizes: Any = program.memory_analysis()
     peak = sizes.argument_size_in_bytes + sizes.output_size_in_bytes + sizes.temp_size_in_bytes
-    return Rollout(
-        lambda: jax.block_until_ready(program(*arguments)), seconds, num_devices * peak / 1e6
-    )
+
+    def play() -> Any:
+        return jax.block_until_ready(program(*arguments))
+
+    return Rollout(play, length * num_envs, seconds, num_devices * peak / 1e6)
 
 
 def take_turns(calls: Mapping[str, Callable[[], Any]]) -> dict[str, list[float]]:

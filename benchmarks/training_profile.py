@@ -89,8 +89,8 @@ def profile(overrides: str) -> Row:
         return jax.lax.scan(step, env_state, actions)
 
     def acting(params: Any, rollout: Transition) -> Any:
-        seen = rollout.observation, rollout.action_mask, keys
-        return jax.lax.map(lambda now: agent.act(params, *now, progress), seen)
+        act = partial(agent.act, params, progress=progress)
+        return jax.lax.map(lambda now: act(*now), (rollout.observation, rollout.action_mask, keys))
 
     def learning(state: Any, rollout: Transition) -> Any:
         return agent.learn(state, rollout, keys[0], progress)
@@ -111,14 +111,15 @@ def profile(overrides: str) -> Row:
         "learning": learn,
         "product": ready(jnp.matmul, matrix, matrix),
     }
-    rates = {name: statistics.median(each) for name, each in take_turns(calls).items()}
+    rounds = take_turns(calls)
+    rates = {name: statistics.median(each) for name, each in rounds.items()}
     flops = product_flops(jax.make_jaxpr(learning)(state, rollout).jaxpr)
     return {
         "overrides": overrides,
         "steps_per_second": rates["whole"] * UPDATES * setup.steps_per_update,
         "seconds": {part: 1 / rates[part] for part in ("environment", "acting", "learning")},
         "learner_flops": flops * rates["learning"],
-        "product_flops": 2 * MATRIX_SIDE**3 * rates["product"],
+        "product_flops": 2 * MATRIX_SIDE**3 * max(rounds["product"]),
         "learner_kernels": kernel_shares(learn, donating.as_text() or ""),
     }
 
