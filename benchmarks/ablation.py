@@ -9,7 +9,7 @@ import tempfile
 from collections.abc import Iterator
 
 import numpy as np
-from measuring import Row, per_task_scores, write_rows
+from measuring import Row, origin, per_task_scores, write_rows
 
 from arcbase.agents.vote import Vote
 from arcbase.experiment.commands.shared import command
@@ -67,8 +67,7 @@ def main() -> None:
             for name in ("heldout", "heldout_search")
         )
         rows = [*ablate(f"{parent}/heldout"), *with_search(vote, search)]
-        facts = {key: vote[key] for key in ("git_commit", "hardware")}
-        write_rows("ablation", [row | facts for row in rows])
+        write_rows("ablation", [row | origin(vote) for row in rows])
 
 
 if __name__ == "__main__":

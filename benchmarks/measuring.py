@@ -10,6 +10,8 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from arcbase.experiment.provenance import provenance
 
 ROOT = Path(__file__).parents[1]
@@ -47,7 +49,7 @@ def fill_table(name: str, seeds: Mapping[str, int], kept: Callable[[Row], Row]) 
             row = {"overrides": overrides, "seed": seed}
             if not any(row.items() <= done.items() for done in read_rows(name)):
                 summary = measure_run([*overrides.split(), f"arch.seed={seed}"])
-                row |= kept(summary) | {key: summary[key] for key in ("git_commit", "hardware")}
+                row |= kept(summary) | origin(summary)
                 write_rows(name, [*read_rows(name), row])
 
 
@@ -67,5 +69,16 @@ def write_rows(name: str, rows: list[Row]) -> None:
     (ROOT / "results" / f"{name}.jsonl").write_text(text)
 
 
-def origin() -> Row:
-    return {key: provenance()[key] for key in ("git_commit", "hardware")}
+def origin(summary: Row | None = None) -> Row:
+    """The commit and hardware of a run's summary, or else of this process."""
+    facts = summary or provenance()
+    return {key: facts[key] for key in ("git_commit", "hardware")}
+
+
+def write_random_tasks(folder: str, count: int, num_pairs: int, side: int) -> None:
+    """Task files of square grids, from seed 0. Each one's last pair is its test."""
+    rng = np.random.default_rng(0)
+    for index in range(count):
+        grids = rng.integers(10, size=(num_pairs, 2, side, side)).tolist()
+        *train, test = ({"input": a, "output": b} for a, b in grids)
+        Path(folder, f"{index}.json").write_text(json.dumps({"train": train, "test": [test]}))

@@ -1,17 +1,14 @@
 """What logging and saving cost, and how memory and loading time grow. Takes about 7 minutes."""
 
-import json
 import tempfile
 import time
 from collections.abc import Callable
 from contextlib import ExitStack
-from pathlib import Path
 from typing import Any
 from unittest.mock import patch
 
 import jax
-import numpy as np
-from measuring import Row, measure_run, origin, write_rows
+from measuring import Row, measure_run, origin, write_random_tasks, write_rows
 
 from arcbase.envs import make
 from arcbase.experiment import run as loop
@@ -55,14 +52,8 @@ def bookkeeping() -> Row:
 
 def loading_seconds(count: int) -> float:
     """The best of three, for a folder of tasks with four random pairs of 10 × 10 each."""
-    rng = np.random.default_rng(0)
     with tempfile.TemporaryDirectory() as folder:
-        for index in range(count):
-            grids = rng.integers(10, size=(4, 2, 10, 10)).tolist()
-            pairs = [{"input": a, "output": b} for a, b in grids]
-            Path(folder, f"{index}.json").write_text(
-                json.dumps({"train": pairs[:3], "test": pairs[3:]})
-            )
+        write_random_tasks(folder, count, num_pairs=4, side=10)
         times = []
         for _ in range(3):
             began = time.monotonic()

@@ -6,7 +6,9 @@ from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
-from jax.sharding import AxisType, Mesh, NamedSharding, PartitionSpec
+from jax.sharding import NamedSharding, PartitionSpec
+
+from arcbase.experiment.trainer import make_mesh
 
 ROUNDS, SECONDS_PER_ROUND = 5, 0.15
 
@@ -39,7 +41,7 @@ def compiled_rollout(
     arguments = (state, first.observation, jnp.zeros(len(keys))), inputs
     shared: Any = rollout
     if num_devices > 1:
-        mesh = Mesh(jax.devices()[:num_devices], ("envs",), axis_types=(AxisType.Auto,))
+        mesh = make_mesh(num_devices, num_envs)
         specs = PartitionSpec("envs"), PartitionSpec(None, "envs")
         arguments = jax.device_put(arguments, tuple(NamedSharding(mesh, spec) for spec in specs))
         shared = jax.shard_map(

@@ -1,24 +1,16 @@
 """How a run's time and memory grow with ten times the environments, the tasks and the steps."""
 
-import json
 import tempfile
-from pathlib import Path
 
-import numpy as np
-from measuring import Row, measure_run, origin, write_rows
+from measuring import Row, measure_run, origin, write_random_tasks, write_rows
 
 TASKS, ENVS, UPDATES = 400, 128, 40
 
 
 def measure(num_tasks: int = TASKS, num_envs: int = ENVS, num_updates: int = UPDATES) -> Row:
     """Default PPO on tasks of two random pairs, with short episodes and one evaluation."""
-    rng = np.random.default_rng(0)
     with tempfile.TemporaryDirectory() as folder:
-        for index in range(num_tasks):
-            grids = rng.integers(10, size=(3, 2, 5, 5)).tolist()
-            pairs = [{"input": a, "output": b} for a, b in grids]
-            text = json.dumps({"train": pairs[:2], "test": pairs[2:]})
-            Path(folder, f"{index}.json").write_text(text)
+        write_random_tasks(folder, num_tasks, num_pairs=3, side=5)
         summary = measure_run(
             f"env.scenario.name=Custom env.scenario.path={folder} env.max_episode_steps=25 "
             f"arch.total_num_envs={num_envs} arch.total_timesteps={num_envs * num_updates * 8} "
