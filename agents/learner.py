@@ -11,9 +11,9 @@ from flax import struct
 from jax import Array
 from pydantic import NonNegativeFloat, PositiveFloat
 
-from arcbase.agents.choices import Choices
+from arcbase.agents.heads.distributions import Choices
+from arcbase.agents.heads.model import Model
 from arcbase.agents.interface import Agent, AgentState, Fraction, Metrics, Policy, spread
-from arcbase.agents.networks.model import Model
 from arcbase.agents.painters import pictures
 from arcbase.agents.painters.head import PaintingModel
 from arcbase.agents.painters.networks import Painter

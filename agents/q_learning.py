@@ -9,10 +9,10 @@ import jax.numpy as jnp
 from jax import Array
 from pydantic import PositiveFloat
 
-from arcbase.agents.choices import RULED_OUT, Choices, random_action
+from arcbase.agents.heads.distributions import RULED_OUT, Choices, random_action
+from arcbase.agents.heads.model import Model
 from arcbase.agents.interface import Fraction, Metrics
 from arcbase.agents.learner import Learner, explained_variance
-from arcbase.agents.networks.model import Model
 from arcbase.envs.errors import InputError
 from arcbase.envs.spaces import Continuous, MaskSpace
 

@@ -4,7 +4,7 @@ from typing import Any
 
 from jax import Array
 
-from arcbase.agents.choices import random_action
+from arcbase.agents.heads.distributions import random_action
 from arcbase.agents.interface import Agent
 
 

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from arcbase.experiment.provenance import provenance
+from arcbase.experiment.storage.provenance import provenance
 
 ROOT = Path(__file__).parents[1]
 RESULTS = ROOT / "results"

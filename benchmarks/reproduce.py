@@ -10,36 +10,35 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-import classic
-import comparisons
-import heldout
-import learning
 import tables
-from layout import grouped, table
-from measuring import RESULTS, ROOT, Row, read_rows
-from recipes import OUT, Runs, Script
-from score_tables import scores_of
+from measuring import RESULTS, Row, read_rows
+from publish.layout import grouped, table
+from publish.score_tables import scores_of
+from recipes import classic, comparisons, heldout, learning
+from recipes.runs import OUT, Runs, Script
 
 from arcbase.analysis import intervals
 
 
 def _script(name: str) -> list[str]:
-    return [sys.executable, str(ROOT / "benchmarks" / f"{name}.py")]
+    return [sys.executable, "-m", name]
 
 
 TABLES: dict[str, Runs | Script] = {
     **comparisons.TABLES,
     **heldout.TABLES,
-    "ablation": Script("What each member adds to the vote", 15, _script("ablation")),
+    "ablation": Script("What each member adds to the vote", 15, _script("recipes.ablation")),
     **learning.TABLES,
     **classic.TABLES,
     "env_speed": Script(
         "Throughput beside JaxARC and ARCLE", 20, ["pixi", "run", "-e", "peers", "bench", "--save"]
     ),
-    "time_to_solve": Script("Seconds to learn, and the yardstick", 30, _script("time_to_solve")),
-    "training_profile": Script("Where an update's time goes", 1, _script("training_profile")),
-    "scaling": Script("Ten times the environments, tasks or steps", 3, _script("scaling")),
-    "overheads": Script("The cost of logging and saving", 8, _script("overheads")),
+    "time_to_solve": Script(
+        "Seconds to learn, and the yardstick", 30, _script("speed.time_to_solve")
+    ),
+    "training_profile": Script("Where an update's time goes", 1, _script("speed.training_profile")),
+    "scaling": Script("Ten times the environments, tasks or steps", 3, _script("speed.scaling")),
+    "overheads": Script("The cost of logging and saving", 8, _script("speed.overheads")),
 }
 
 

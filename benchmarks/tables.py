@@ -7,10 +7,8 @@ file has its name unless another is given.
 
 import re
 
-import comparison_tables
-import score_tables
-import speed_tables
 from measuring import RESULTS, ROOT, read_rows
+from publish import comparison_tables, score_tables, speed_tables
 
 PAGES = (ROOT / "README.md", *sorted(ROOT.glob("results/*.md")))
 LAYOUTS = vars(score_tables) | vars(speed_tables) | vars(comparison_tables)

@@ -40,6 +40,6 @@ hydra:  # Hydra makes no folders of its own.
     chdir: false
   callbacks:
     refuse_mistakes:
-      _target_: arcbase.experiment.sweeps.Sweep
+      _target_: arcbase.experiment.launch.sweeps.Sweep
   help:
     app_name: arcbase

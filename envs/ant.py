@@ -45,7 +45,7 @@ class Ant(Environment):
         }
 
     def reset(
-        self, key: Array, params: Params, case: Array | None = None
+        self, key: Array, params: Params, episode_index: Array | None = None
     ) -> tuple[State, TimeStep]:
         brax = _ant(params).reset(key)
         # The spring backend sets every mass to 1 at reset, whatever the model says.
@@ -69,7 +69,7 @@ class Ant(Environment):
     def action_space(self, params: Params) -> Continuous:
         return Continuous(8)
 
-    def case_names(self) -> tuple[str, ...]:
+    def episode_names(self) -> tuple[str, ...]:
         return ("ant",) * _EVALUATION_EPISODES
 
 

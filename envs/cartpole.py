@@ -36,7 +36,7 @@ class CartPole(Environment):
         }
 
     def reset(
-        self, key: Array, params: Params, case: Array | None = None
+        self, key: Array, params: Params, episode_index: Array | None = None
     ) -> tuple[State, TimeStep]:
         state = State(jax.random.uniform(key, (4,), minval=-0.05, maxval=0.05), jnp.int32(0))
         return state, make_timestep(self, state, params)
@@ -62,5 +62,5 @@ class CartPole(Environment):
     def action_space(self, params: Params) -> Discrete:
         return Discrete(2)
 
-    def case_names(self) -> tuple[str, ...]:
+    def episode_names(self) -> tuple[str, ...]:
         return ("cartpole",) * _EVALUATION_EPISODES

@@ -38,11 +38,13 @@ class Contextual(StatefulWrapper):
     facts: dict[str, Any] = field(compare=False, repr=False)
 
     def reset(
-        self, key: Array, params: ContextParams, case: Array | None = None
+        self, key: Array, params: ContextParams, episode_index: Array | None = None
     ) -> tuple[WrappedState, TimeStep]:
-        """Without a case it starts anywhere, so that a batch of environments covers the set."""
-        if case is not None:
-            return self._begin(key, params, *jnp.divmod(case, len(self.env.case_names())))
+        """In training it starts anywhere, so that a batch of environments covers the set."""
+        if episode_index is not None:
+            return self._begin(
+                key, params, *jnp.divmod(episode_index, len(self.env.episode_names()))
+            )
         index_key, key = jax.random.split(key)
         return self._begin(key, params, jax.random.randint(index_key, (), 0, len(params.low)))
 
@@ -75,14 +77,14 @@ class Contextual(StatefulWrapper):
     def action_space(self, params: ContextParams) -> ActionSpace:
         return self.env.action_space(params.inner)
 
-    def case_names(self) -> tuple[str, ...]:
-        return tuple(name for name in self.ids for _ in self.env.case_names())
+    def episode_names(self) -> tuple[str, ...]:
+        return tuple(name for name in self.ids for _ in self.env.episode_names())
 
     def describe(self) -> dict[str, Any]:
         return self.env.describe() | self.facts
 
     def _begin(
-        self, key: Array, params: ContextParams, index: Array, case: Array | None = None
+        self, key: Array, params: ContextParams, index: Array, episode_index: Array | None = None
     ) -> tuple[WrappedState, TimeStep]:
         range_key, noise_key, inner_key = jax.random.split(key, 3)
         _, least, most, whole = np.array([*self.env.features().values()], np.float32).T
@@ -92,7 +94,7 @@ class Contextual(StatefulWrapper):
         values *= 1 + params.noise * jax.random.normal(noise_key, low.shape)
         values = jnp.where(whole, values.round(), values).clip(least, most)
         own = {"index": jnp.asarray(index, jnp.int32), "values": values}
-        inner, timestep = self.env.reset(inner_key, self._applied(own, params), case)
+        inner, timestep = self.env.reset(inner_key, self._applied(own, params), episode_index)
         return self._with_context(WrappedState(inner, own), timestep, params)
 
     def _context(self, own: dict[str, Array]) -> dict[str, Array]:

@@ -30,7 +30,7 @@ class Corridor(Environment):
         return {"length": Feature(self.length, 2, MAX_LENGTH, whole=True)}
 
     def reset(
-        self, key: Array, params: Params, case: Array | None = None
+        self, key: Array, params: Params, episode_index: Array | None = None
     ) -> tuple[State, TimeStep]:
         state = State(jnp.int32(0), jnp.int32(0))
         return state, make_timestep(self, state, params, solved=False)
@@ -50,5 +50,5 @@ class Corridor(Environment):
     def action_space(self, params: Params) -> Discrete:
         return Discrete(2)
 
-    def case_names(self) -> tuple[str, ...]:
+    def episode_names(self) -> tuple[str, ...]:
         return ("corridor",)

@@ -7,6 +7,7 @@ import jax
 import numpy as np
 from gymnasium import spaces
 
+from arcbase import compat
 from arcbase.envs import spaces as ours
 from arcbase.envs.errors import InputError
 from arcbase.envs.interface import Environment, TimeStep
@@ -30,16 +31,16 @@ class GymEnv(gymnasium.Env):
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Any, dict[str, Any]]:
-        """`options={"case": i}` starts that episode of the evaluation."""
+        """`options={"episode_index": i}` starts that episode of the evaluation."""
         super().reset(seed=seed)
         key = jax.random.key(self.np_random.integers(2**31))
-        case, count = (options or {}).get("case"), len(self._env.case_names())
-        if case is not None and case not in range(count):
-            raise InputError(f"options['case'] must be from 0 to {count - 1}, not {case}.")
-        if seed is None and case is None and self._state is not None:
+        index = compat.renamed_keys(options or {}).get("episode_index")
+        if index is not None and index not in range(count := len(self._env.episode_names())):
+            raise InputError(f"The episode_index must be from 0 to {count - 1}, not {index}.")
+        if seed is None and index is None and self._state is not None:
             self._state, timestep = self._next(self._state, key, self._params)
         else:
-            self._state, timestep = self._reset(key, self._params, case)
+            self._state, timestep = self._reset(key, self._params, index)
         self._running, timestep = True, jax.tree.map(np.array, timestep)
         return timestep.observation, _info(timestep)
 

@@ -11,6 +11,7 @@ from jax import Array
 from jax.typing import ArrayLike
 from pydantic import Field
 
+from arcbase import compat
 from arcbase.envs.spaces import ActionSpace, ObservationSpace
 
 type StepLimit = Annotated[int, Field(ge=1, le=10_000)]
@@ -40,6 +41,7 @@ class TimeStep(struct.PyTreeNode):
         return self.truncated | (self.discount == 0)
 
 
+@compat.keeps_old_names
 class Environment(ABC):
     """Holds only what shapes the compiled program, and is hashable. Data goes in `params`."""
 
@@ -47,8 +49,10 @@ class Environment(ABC):
     max_episode_steps: int
 
     @abstractmethod
-    def reset(self, key: Array, params: Any, case: Array | None = None) -> tuple[Any, TimeStep]:
-        """Start a random episode, or the one that `case` indexes in `case_names()`."""
+    def reset(
+        self, key: Array, params: Any, episode_index: Array | None = None
+    ) -> tuple[Any, TimeStep]:
+        """Start a random episode, or that one of the evaluation's `episode_names()`."""
 
     @abstractmethod
     def step(self, state: Any, action: Any, params: Any) -> tuple[Any, TimeStep]:
@@ -65,7 +69,7 @@ class Environment(ABC):
         """The observation and the action mask in `state`."""
 
     @abstractmethod
-    def case_names(self) -> tuple[str, ...]:
+    def episode_names(self) -> tuple[str, ...]:
         """The task of each episode that an evaluation plays."""
 
     @property

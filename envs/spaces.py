@@ -10,6 +10,8 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from arcbase import compat
+
 type Action = dict[str, Array]
 
 
@@ -91,12 +93,13 @@ class Continuous(ActionSpace):
         return jnp.ones(self.size, bool)
 
 
+@compat.keeps_old_names
 @dataclass(frozen=True)
 class GridSpace(ActionSpace):
     """An operation and a selection of cells.
 
     An action holds the operation's id. The axis A of a mask runs over `operations`, so the two
-    differ when only some operations are allowed; `slot` and `operation` convert.
+    differ when only some operations are allowed; `operation_index` and `operation` convert.
     """
 
     canvas: int
@@ -107,13 +110,13 @@ class GridSpace(ActionSpace):
     def selection(self, action: Action) -> np.ndarray:
         """One action's cells as bool[H, W], on the host."""
 
-    def slot(self, operation: Array) -> Array:
-        slots = np.zeros(max(self.operations) + 1, np.int32)
-        slots[list(self.operations)] = range(len(self.operations))
-        return jnp.asarray(slots)[operation]
+    def operation_index(self, operation: Array) -> Array:
+        indices = np.zeros(max(self.operations) + 1, np.int32)
+        indices[list(self.operations)] = range(len(self.operations))
+        return jnp.asarray(indices)[operation]
 
-    def operation(self, slot: Array) -> Array:
-        return jnp.asarray(self.operations, jnp.int32)[slot]
+    def operation(self, index: Array) -> Array:
+        return jnp.asarray(self.operations, jnp.int32)[index]
 
     def open_mask(self) -> Array:
         return jnp.ones((self.canvas, self.canvas, len(self.operations)), bool)
@@ -128,9 +131,9 @@ class MaskSpace(GridSpace):
 
     def sample(self, key: Array) -> Action:
         operation_key, selection_key = jax.random.split(key)
-        slot = jax.random.randint(operation_key, (), 0, len(self.operations))
+        index = jax.random.randint(operation_key, (), 0, len(self.operations))
         selection = jax.random.bernoulli(selection_key, shape=(self.canvas, self.canvas))
-        return {"operation": self.operation(slot), "selection": selection}
+        return {"operation": self.operation(index), "selection": selection}
 
     def selection(self, action: Action) -> np.ndarray:
         return np.asarray(action["selection"], bool)
@@ -153,15 +156,15 @@ class CoordinateSpace(GridSpace):
         return self.unflatten(jax.random.randint(key, (), 0, self.size))
 
     def flatten(self, action: Action) -> Array:
-        number = self.slot(action["operation"])
+        number = self.operation_index(action["operation"])
         for name in self.coordinates:
             number = number * self.canvas + action[name]
         return number
 
     def unflatten(self, number: Array) -> Action:
-        slot, *places = jnp.unravel_index(number, self._shape)
+        index, *places = jnp.unravel_index(number, self._shape)
         coordinates = dict(zip(self.coordinates, places, strict=True))
-        return {"operation": self.operation(slot), **coordinates}
+        return {"operation": self.operation(index), **coordinates}
 
     def selection(self, action: Action) -> np.ndarray:
         rows, columns = np.array([action[name] for name in self.coordinates]).reshape(-1, 2).T

@@ -28,8 +28,10 @@ class Wrapper(Environment):
     def unwrapped(self) -> Environment:
         return self.env.unwrapped
 
-    def reset(self, key: Array, params: Any, case: Array | None = None) -> tuple[Any, TimeStep]:
-        return self.env.reset(key, params, case)
+    def reset(
+        self, key: Array, params: Any, episode_index: Array | None = None
+    ) -> tuple[Any, TimeStep]:
+        return self.env.reset(key, params, episode_index)
 
     def step(self, state: Any, action: Any, params: Any) -> tuple[Any, TimeStep]:
         return self.env.step(state, action, params)
@@ -43,8 +45,8 @@ class Wrapper(Environment):
     def observe(self, state: Any, params: Any) -> tuple[Array, Array]:
         return self.env.observe(state, params)
 
-    def case_names(self) -> tuple[str, ...]:
-        return self.env.case_names()
+    def episode_names(self) -> tuple[str, ...]:
+        return self.env.episode_names()
 
     def summarise(self, means: Mapping[str, float]) -> dict[str, float | None]:
         return self.env.summarise(means)
@@ -80,8 +82,10 @@ class StatefulWrapper(Wrapper):
 class EpisodeMetrics(StatefulWrapper):
     """Adds return, length and truncation to `extras["episode_metrics"]`: the episode's so far."""
 
-    def reset(self, key: Array, params: Any, case: Array | None = None) -> tuple[Any, TimeStep]:
-        inner, timestep = self.env.reset(key, params, case)
+    def reset(
+        self, key: Array, params: Any, episode_index: Array | None = None
+    ) -> tuple[Any, TimeStep]:
+        inner, timestep = self.env.reset(key, params, episode_index)
         return self._count(inner, timestep, jnp.float32(0), jnp.int32(0))
 
     def next_episode(self, state: WrappedState, key: Array, params: Any) -> tuple[Any, TimeStep]:
@@ -116,9 +120,11 @@ class AutoReset(StatefulWrapper):
     action mask. What the action really led to is in `extras`: `next_obs`, `next_action_mask`.
     """
 
-    def reset(self, key: Array, params: Any, case: Array | None = None) -> tuple[Any, TimeStep]:
+    def reset(
+        self, key: Array, params: Any, episode_index: Array | None = None
+    ) -> tuple[Any, TimeStep]:
         later_key, reset_key = jax.random.split(key)
-        inner, timestep = self.env.reset(reset_key, params, case)
+        inner, timestep = self.env.reset(reset_key, params, episode_index)
         own = dict(zip(("stream", "counter"), jax.random.bits(later_key, (2,)), strict=True))
         return WrappedState(inner, own), self._keep_next(timestep)
 
@@ -145,8 +151,10 @@ class AutoReset(StatefulWrapper):
 class FlatActions(Wrapper):
     """Numbers the `point` or `bbox` actions. Put it round the bare environment."""
 
-    def reset(self, key: Array, params: Any, case: Array | None = None) -> tuple[Any, TimeStep]:
-        return self._flatten(*self.env.reset(key, params, case), params)
+    def reset(
+        self, key: Array, params: Any, episode_index: Array | None = None
+    ) -> tuple[Any, TimeStep]:
+        return self._flatten(*self.env.reset(key, params, episode_index), params)
 
     def step(self, state: Any, action: Array, params: Any) -> tuple[Any, TimeStep]:
         parts = self._space(params).unflatten(action)

@@ -10,10 +10,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from arcbase.experiment.checkpoints import Checkpoints
-from arcbase.experiment.composition import load_config
-from arcbase.experiment.run import run
-from arcbase.experiment.run_folder import RunFolder
+from arcbase.experiment.launch.composition import load_config
+from arcbase.experiment.launch.run import run
+from arcbase.experiment.storage.checkpoints import Checkpoints
+from arcbase.experiment.storage.run_folder import RunFolder
 
 ROOT = Path(__file__).parents[1]
 UPDATE = 1024  # steps, by default

@@ -10,7 +10,7 @@ import pytest
 import tables
 from running import ROOT, saved_arrays
 
-from arcbase.experiment.run_folder import RunFolder
+from arcbase.experiment.storage.run_folder import RunFolder
 
 PAGES = [*tables.PAGES, *sorted(ROOT.glob("docs/*.md"))]
 

@@ -8,9 +8,9 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from arcbase.agents.choices import RULED_OUT, Choices
+from arcbase.agents.heads.distributions import RULED_OUT, Choices
 from arcbase.agents.interface import Spec
-from arcbase.agents.painters.clues import find_clues
+from arcbase.agents.painters.features import find_clues
 from arcbase.agents.painters.pictures import Picture, painting_choices
 from arcbase.envs.arc.environment import TASK_BASE
 

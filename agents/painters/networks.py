@@ -7,7 +7,7 @@ from pydantic import PositiveInt
 
 from arcbase.agents.networks.cells import CellResNet
 from arcbase.agents.networks.layers import largest
-from arcbase.agents.painters.clues import COLOURS, Clues
+from arcbase.agents.painters.features import COLOURS, Clues
 
 _FAINT = nn.initializers.normal(0.02)
 

@@ -7,9 +7,9 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from arcbase.agents.choices import RULED_OUT, Choices
+from arcbase.agents.heads.distributions import RULED_OUT, Choices
 from arcbase.agents.interface import Policy
-from arcbase.agents.painters.clues import COLOURS
+from arcbase.agents.painters.features import COLOURS
 from arcbase.agents.painters.sources import size_of
 from arcbase.envs.arc.environment import ArcEnv
 from arcbase.envs.arc.operations import FILLS, Op

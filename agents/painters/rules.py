@@ -11,7 +11,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from arcbase.agents.painters.clues import COLOURS, Clues
+from arcbase.agents.painters.features import COLOURS, Clues
 
 MAX_RULES, MAX_CONDITIONS = 8, 3
 _SOURCES_TRIED = 8  # for each rule

@@ -3,7 +3,7 @@ defaults:
   - override /env: painting
 agent:
   name: vote
-  _target_: arcbase.agents.vote.Vote
+  _target_: arcbase.agents.solvers.vote.Vote
   rollout_steps: 1
   left_out: 2          # copies of each member that do not see one demonstration
   mistake_factor: 0.7  # what a copy's weight is multiplied by for each demonstration it gets wrong

@@ -66,9 +66,13 @@ class ArcEnv(Environment):
     tasks: tuple[Task, ...] = field(compare=False, repr=False)
 
     def reset(
-        self, key: Array, params: ArcParams, case: Array | None = None
+        self, key: Array, params: ArcParams, episode_index: Array | None = None
     ) -> tuple[ArcState, TimeStep]:
-        pair = params.pairs.draw(key) if case is None else jnp.asarray(case, jnp.int32)
+        pair = (
+            params.pairs.draw(key)
+            if episode_index is None
+            else jnp.asarray(episode_index, jnp.int32)
+        )
         view_key, start_key = jax.random.split(jax.random.fold_in(key, 2))
         view = draw_view(view_key, self.augmentation)
         input_grid, target = self._pair(params, pair, view)
@@ -143,19 +147,19 @@ class ArcEnv(Environment):
         names = tuple(OPERATION_NAMES[operation] for operation in allowed)
         return _SPACES[self.actions.mode](self.layout.n, allowed, names)
 
-    def case_names(self) -> tuple[str, ...]:
+    def episode_names(self) -> tuple[str, ...]:
         return tuple(task.name for task in self.tasks for _ in task.demonstrations)
 
     def test_names(self) -> tuple[str, ...]:
-        """The task of each test input. Their cases follow on from those of `case_names`."""
+        """The task of each test input. Their episode indices follow those of `episode_names`."""
         return tuple(task.name for task in self.tasks for _ in task.tests)
 
     def only_task(self, params: ArcParams, task: Array) -> ArcParams:
         return params.replace(pairs=params.pairs.only_task(task))
 
-    def example(self, key: Array, params: ArcParams, case: Array | None = None) -> Example:
+    def example(self, key: Array, params: ArcParams, episode_index: Array | None = None) -> Example:
         """A demonstration as `reset` would draw it, for agents that are told the outputs."""
-        state, timestep = self.reset(key, params, case)
+        state, timestep = self.reset(key, params, episode_index)
         return Example(timestep.observation, grids.unpack(self.layout, state.target))
 
     def summarise(self, means: Mapping[str, float]) -> dict[str, float | None]:

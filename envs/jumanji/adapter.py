@@ -32,9 +32,11 @@ class JumanjiEnv(Environment):
     num_instances: int
     solved_exactly: bool = False
 
-    def reset(self, key: Array, params: Any, case: Array | None = None) -> tuple[State, TimeStep]:
-        if case is not None:
-            key = jax.random.fold_in(jax.random.key(_INSTANCES_SEED), case)
+    def reset(
+        self, key: Array, params: Any, episode_index: Array | None = None
+    ) -> tuple[State, TimeStep]:
+        if episode_index is not None:
+            key = jax.random.fold_in(jax.random.key(_INSTANCES_SEED), episode_index)
         # Jumanji keeps the key in its state, and a checkpoint holds plain arrays.
         inner, timestep = self.inner.reset(jax.random.key_data(key))
         optimum = self.optimum(inner) if self.solved_exactly else jnp.float32(0)
@@ -65,7 +67,7 @@ class JumanjiEnv(Environment):
     def action_space(self, params: Any) -> Discrete:
         return Discrete(math.prod(self._choices))
 
-    def case_names(self) -> tuple[str, ...]:
+    def episode_names(self) -> tuple[str, ...]:
         return (self.name,) * self.num_instances
 
     @property

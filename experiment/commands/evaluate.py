@@ -8,12 +8,12 @@ import numpy as np
 from rich.table import Column, Table
 
 from arcbase.envs import InputError
-from arcbase.experiment import console
-from arcbase.experiment.commands.saved_policy import load_policy, saved_policy_parser
-from arcbase.experiment.commands.shared import command
-from arcbase.experiment.evaluation import Episodes, Scoreboard, combine_seeds, play
-from arcbase.experiment.heldout import score_test_pairs
-from arcbase.experiment.run_folder import FORMAT_VERSION
+from arcbase.experiment.evaluation.episodes import Episodes, Scoreboard, combine_seeds, play
+from arcbase.experiment.evaluation.heldout import score_test_pairs
+from arcbase.experiment.evaluation.saved_policy import load_policy, saved_policy_parser
+from arcbase.experiment.launch.process import command
+from arcbase.experiment.loggers import console
+from arcbase.experiment.storage.run_folder import FORMAT_VERSION
 
 _TASK_COLUMNS = ("test_accuracy", "accuracy", "episode_return", "episode_length")
 
@@ -33,7 +33,7 @@ def main(argv: list[str] | None = None) -> None:
         if args.answers and not args.answers.is_dir():
             raise InputError(f"--answers needs a folder that exists, and {args.answers} is none.")
         folder, setup, step, params = load_policy(args)
-        names = np.array(setup.eval_env.case_names())
+        names = np.array(setup.eval_env.episode_names())
         boards, episodes = {seed: Scoreboard(setup.eval_env) for seed in params}, []
         for seed, board in boards.items():
             for batch in play(setup, params[seed], seed):

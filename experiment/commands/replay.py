@@ -5,10 +5,10 @@ from pathlib import Path
 
 from arcbase.analysis.episodes import save_replay
 from arcbase.envs import InputError
-from arcbase.experiment import console
-from arcbase.experiment.commands.saved_policy import load_policy, saved_policy_parser
-from arcbase.experiment.commands.shared import command
-from arcbase.experiment.replays import can_replay, record_replays
+from arcbase.experiment.evaluation.replays import can_replay, record_replays
+from arcbase.experiment.evaluation.saved_policy import load_policy, saved_policy_parser
+from arcbase.experiment.launch.process import command
+from arcbase.experiment.loggers import console
 
 
 def main(argv: list[str] | None = None) -> None:
@@ -33,7 +33,7 @@ def main(argv: list[str] | None = None) -> None:
             raise InputError(f"Cannot write in {out}: {error.strerror}.") from None
 
         # Every task's first pair, then every task's second, and so on.
-        names = setup.eval_env.case_names()
+        names = setup.eval_env.episode_names()
         cases = sorted(range(len(names)), key=lambda case: case - names.index(names[case]))
         for index, replay in enumerate(
             record_replays(setup, params[seed], seed, cases[: args.episodes])

@@ -8,8 +8,8 @@ from arcbase.analysis import comparison, formats
 from arcbase.analysis.comparison import Group
 from arcbase.analysis.curves import save_comparison
 from arcbase.envs import InputError
-from arcbase.experiment.collecting import collect
-from arcbase.experiment.commands.shared import command
+from arcbase.experiment.launch.process import command
+from arcbase.experiment.storage.collecting import collect
 
 
 def main(argv: list[str] | None = None) -> None:

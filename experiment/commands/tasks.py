@@ -13,8 +13,8 @@ from arcbase.envs import InputError
 from arcbase.envs.arc.config import Scenario
 from arcbase.envs.arc.scenarios import FAMILIES, find_task, groups_of, load_scenario
 from arcbase.envs.arc.task_files import Task
-from arcbase.experiment.commands.shared import command
-from arcbase.experiment.console import say
+from arcbase.experiment.launch.process import command
+from arcbase.experiment.loggers.console import say
 
 
 def main(argv: list[str] | None = None) -> None:

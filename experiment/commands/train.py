@@ -15,13 +15,14 @@ from omegaconf import DictConfig
 from submitit.core.utils import UncompletedJobError
 
 from arcbase.envs import InputError
-from arcbase.experiment import console, sweeps
-from arcbase.experiment.commands.shared import command, explained_errors, set_up_process
-from arcbase.experiment.composition import key_of, overridden, resolved
-from arcbase.experiment.run import run
-from arcbase.experiment.run_folder import LAUNCH_KEYS, RunError, RunFolder, is_free
-from arcbase.experiment.shares import take_share
-from arcbase.experiment.sweep_folder import SweepFolder, job_name
+from arcbase.experiment.launch import sweeps
+from arcbase.experiment.launch.composition import key_of, overridden, resolved
+from arcbase.experiment.launch.process import command, explained_errors, set_up_process
+from arcbase.experiment.launch.run import run
+from arcbase.experiment.launch.shares import take_share
+from arcbase.experiment.loggers import console
+from arcbase.experiment.storage.run_folder import LAUNCH_KEYS, RunError, RunFolder, is_free
+from arcbase.experiment.storage.sweep_folder import SweepFolder, job_name
 
 # A job's compiled programs hold some 2,000 memory maps, and Linux allows a process 65,530.
 _JOBS_PER_CACHE = 8

@@ -9,8 +9,8 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 from jaxarc.wrappers import ContextualObservationWrapper
-from jaxarc_peer import make_jaxarc
 from reference import box_round, live, padded, similarity
+from speed.jaxarc_peer import make_jaxarc
 from stepping import Case, env_of, random_case, selection_of, stack, step_cases, task_of
 from test_operations import spiral
 

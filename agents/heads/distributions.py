@@ -1,0 +1,217 @@
+"""A network's scores for a batch of states, read as a policy or as action values.
+
+Every action space is factored alike: a table over (place, operation), and then whatever the
+selection still lacks, given that entry. So 30 × 30 boxes need 32,400 scores, not 28 million.
+N counts places: cells, or boxes under a flat head, or 1 when there is nothing to point at.
+"""
+
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from flax import struct
+from jax import Array
+
+from arcbase.agents.networks.layers import largest
+from arcbase.envs.spaces import Action, BoxSpace, Continuous, MaskSpace
+
+# Finite, so that a state with nothing allowed gives a uniform choice rather than NaN.
+RULED_OUT = -1e9
+
+
+def _pick(scores: Array, key: Array | None) -> Array:
+    """Samples the last axis as logits, or takes the best without a key."""
+    if key is None:
+        return scores.argmax(-1)
+    # One random number a row; `jax.random.categorical` draws one for every entry.
+    running = jnp.exp(scores - scores.max(-1, keepdims=True))
+    allowed = running > 0
+    running = running.cumsum(-1)
+    chance = jax.random.uniform(key, (*scores.shape[:-1], 1), maxval=1 - 1e-6)
+    return (allowed & (running > chance * running[..., -1:])).argmax(-1)
+
+
+def _split(key: Array | None) -> Any:
+    return (None, None) if key is None else jax.random.split(key)
+
+
+def _at(scores: Array, index: Array) -> Array:
+    """scores[b, ..., index[b]], as a sum: its gradient fuses, where a gather's is a scatter."""
+    chosen = index.reshape(-1, *(1,) * (scores.ndim - 1)) == np.arange(scores.shape[-1])
+    return jnp.where(chosen, scores, 0).sum(-1)
+
+
+def _entropy(log_probs: Array) -> Array:
+    return -(jnp.exp(log_probs) * log_probs).sum(-1)
+
+
+class Choices(struct.PyTreeNode):
+    """The table alone, which is all of a discrete action, a point, or a box from a flat head."""
+
+    space: Any = struct.field(pytree_node=False)
+    table: Array  # f32[B, N, A], RULED_OUT where masked
+
+    # As a policy: the softmax of the table.
+
+    def sample(self, key: Array | None) -> Any:
+        """An action; without a key, the likeliest operation and then its likeliest selection."""
+        table_key, rest_key = _split(key)
+        slot_key, place_key = _split(table_key)
+        slot = _pick(self._operation_scores(), slot_key)
+        return self._action(slot, _pick(_at(self.table, slot), place_key), rest_key)
+
+    def log_prob(self, action: Any) -> Array:
+        return self._entry(action) - jax.nn.logsumexp(self._operation_scores(), -1)
+
+    def entropy(self, action: Any) -> Array:
+        """Of the table, plus that of the rest of the selection given the entry in `action`."""
+        total = jax.nn.logsumexp(self._operation_scores(), -1)
+        return _entropy((self.table - total[:, None, None]).reshape(len(total), -1))
+
+    def operation_barrier(self) -> Array:
+        """The mean of -log p over the allowed operations."""
+        scores = self._operation_scores()
+        allowed = scores > RULED_OUT / 2
+        return -(jax.nn.log_softmax(scores) * allowed).sum(-1) / jnp.maximum(allowed.sum(-1), 1)
+
+    # As action values.
+
+    def best(self) -> Any:
+        slot = self.table.max(1).argmax(-1)
+        return self._action(slot, _at(self.table, slot).argmax(-1), None)
+
+    def best_score(self) -> Array:
+        return self.table.max((1, 2))
+
+    def score(self, action: Any) -> Array:
+        return self._entry(action)
+
+    def _operation_scores(self) -> Array:
+        return jax.nn.logsumexp(self.table, 1)
+
+    def _entry(self, action: Any) -> Array:
+        slot, place = self._locate(action)
+        return _at(_at(self.table, slot), place)
+
+    def _locate(self, action: Any) -> tuple[Array, Array]:
+        return jnp.divmod(self.space.flatten(action), self.table.shape[1])
+
+    def _action(self, slot: Array, place: Array, key: Array | None) -> Any:
+        return self.space.unflatten(slot * self.table.shape[1] + place)
+
+
+class BoxChoices(Choices):
+    """The table picks the first corner. A second corner scores by itself and by the box's cells."""
+
+    corner: Array  # f32[B, N, A]
+    inside: Array  # f32[B, N, A], what each cell adds to a box that holds it
+    mask: Array  # bool[B, 2, N, A], as BoxSpace lays it out
+
+    def log_prob(self, action: Action) -> Array:
+        second = jax.nn.log_softmax(self._second(*self._locate(action)))
+        return super().log_prob(action) + _at(second, self._second_place(action))
+
+    def entropy(self, action: Action) -> Array:
+        second = jax.nn.log_softmax(self._second(*self._locate(action)))
+        return super().entropy(action) + _entropy(second)
+
+    def score(self, action: Action) -> Array:
+        """Subtracting the best second corner makes the table's entry the maximum over them."""
+        second = self._second(*self._locate(action))
+        return self._entry(action) + _at(second, self._second_place(action)) - largest(second, -1)
+
+    def _second(self, slot: Array, first: Array) -> Array:
+        n = self.space.canvas
+        lines = np.arange(n)
+
+        def between(start: Array) -> Array:
+            """[b, end, line]: whether the line lies from start[b] to end, either way round."""
+            return ((lines - start[:, None, None]) * (lines - lines[:, None]) <= 0).astype(float)
+
+        inside = _at(self.inside, slot).reshape(-1, n, n)
+        sums = jnp.einsum("brh,bhw,bcw->brc", between(first // n), inside, between(first % n))
+        single, corner = (_at(self.mask[:, layer], slot) > 0 for layer in range(2))
+        same = first[:, None] == np.arange(n * n)
+        allowed = jnp.where(same, single, corner & (corner & same).any(-1, keepdims=True))
+        return jnp.where(allowed, _at(self.corner, slot) + sums.reshape(-1, n * n), RULED_OUT)
+
+    def _second_place(self, action: Action) -> Array:
+        return action["row2"] * self.space.canvas + action["column2"]
+
+    def _locate(self, action: Action) -> tuple[Array, Array]:
+        first = action["row1"] * self.space.canvas + action["column1"]
+        return self.space.operation_index(action["operation"]), first
+
+    def _action(self, slot: Array, place: Array, key: Array | None) -> Action:
+        n, second = self.space.canvas, _pick(self._second(slot, place), key)
+        corners = (*jnp.divmod(place, n), *jnp.divmod(second, n))
+        coordinates = dict(zip(self.space.coordinates, corners, strict=True))
+        return {"operation": self.space.operation(slot), **coordinates}
+
+
+class MaskChoices(Choices):
+    """The table picks the operation (N = 1); each cell is then selected by its own coin."""
+
+    cells: Array  # f32[B, H * W, A], log-odds; RULED_OUT where masked
+
+    def log_prob(self, action: Action) -> Array:
+        odds = self._odds(action)
+        signed = jnp.where(action["selection"].reshape(odds.shape), odds, -odds)
+        return super().log_prob(action) + jax.nn.log_sigmoid(signed).sum(-1)
+
+    def entropy(self, action: Action) -> Array:
+        odds = self._odds(action)
+        both = jnp.concatenate([odds, -odds], -1)
+        return super().entropy(action) + _entropy(jax.nn.log_sigmoid(both))
+
+    def _odds(self, action: Action) -> Array:
+        return _at(self.cells, self.space.operation_index(action["operation"]))
+
+    def _locate(self, action: Action) -> tuple[Array, Array]:
+        slot = self.space.operation_index(action["operation"])
+        return slot, jnp.zeros_like(slot)
+
+    def _action(self, slot: Array, place: Array, key: Array | None) -> Action:
+        odds = _at(self.cells, slot).reshape(-1, self.space.canvas, self.space.canvas)
+        selection = odds > 0 if key is None else jax.random.bernoulli(key, jax.nn.sigmoid(odds))
+        return {"operation": self.space.operation(slot), "selection": selection}
+
+
+def scores_per_cell(space: Any) -> int:
+    """How many scores `cell_choices` needs for each cell and operation."""
+    return {BoxSpace: 3, MaskSpace: 2}.get(type(space), 1)
+
+
+def cell_choices(space: Any, scores: list[Array], action_mask: Array) -> Choices:
+    """From `scores_per_cell` arrays of f32[B, H * W, A]."""
+    mask = action_mask.reshape(len(action_mask), -1, *scores[0].shape[1:])
+    table = jnp.where(mask.any(1), scores[0], RULED_OUT)
+    if isinstance(space, BoxSpace):
+        return BoxChoices(space, table, scores[1], scores[2], mask)
+    if isinstance(space, MaskSpace):
+        cells = jnp.where(mask[:, 0], scores[1], RULED_OUT)
+        return MaskChoices(space, jax.nn.logsumexp(table, 1, keepdims=True), cells)
+    return Choices(space, table)
+
+
+def flat_choices(space: Any, scores: Array, action_mask: Array) -> Choices:
+    """From f32[B, size], in the order of `space.flatten`."""
+    table = jnp.where(jax.vmap(space.flatten_mask)(action_mask), scores, RULED_OUT)
+    num_operations = len(space.operations) if hasattr(space, "operations") else space.size
+    return Choices(space, table.reshape(len(table), num_operations, -1).swapaxes(1, 2))
+
+
+def random_action(space: Any, action_mask: Array, key: Array) -> Any:
+    """An allowed operation, uniformly, and then an allowed selection."""
+    batch = len(action_mask)
+    if isinstance(space, Continuous):
+        return jax.vmap(space.sample)(jax.random.split(key, batch))
+    if hasattr(space, "operations"):
+        zeros = jnp.zeros((batch, space.canvas**2, len(space.operations)))
+        choices = cell_choices(space, [zeros] * scores_per_cell(space), action_mask)
+    else:
+        choices = flat_choices(space, jnp.zeros((batch, space.size)), action_mask)
+    allowed = choices.table > RULED_OUT / 2
+    shares = -jnp.log(jnp.maximum(allowed.sum(1, keepdims=True), 1))
+    return choices.replace(table=jnp.where(allowed, shares, RULED_OUT)).sample(key)

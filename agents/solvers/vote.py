@@ -1,0 +1,124 @@
+"""A vote among painters that each learn one task from its demonstrations' outputs. Not RL.
+
+Every member is trained several times: once on all the demonstrations, and then with one left out
+each time. A copy's weight falls with each demonstration that it gets wrong, seen or not, so no
+weight is ever zero and a task with a faulty demonstration is still answered.
+"""
+
+from functools import partial
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from flax import struct
+from jax import Array
+from pydantic import NonNegativeInt
+
+from arcbase.agents.interface import AgentState, Fraction, Metrics, Policy
+from arcbase.agents.painters.features import COLOURS, Clues, find_clues
+from arcbase.agents.painters.pictures import check_can_paint, paint
+from arcbase.agents.painters.sources import size_of, symmetries
+from arcbase.agents.solvers.members import Lesson, NetworkMember, RulesMember
+from arcbase.agents.solvers.per_task import Demonstrations, TaskSolver
+
+
+class Vote(TaskSolver):
+    rules: RulesMember = struct.field(pytree_node=False)
+    networks: tuple[NetworkMember, ...] = struct.field(pytree_node=False)
+    left_out: NonNegativeInt = struct.field(pytree_node=False)  # extra copies of each member
+    mistake_factor: Fraction
+
+    @property
+    def members(self) -> list[Any]:
+        return [self.rules, *self.networks]
+
+    def check(self, env: Any) -> None:
+        check_can_paint(env)
+        super().check(env)
+
+    def init_params(self, key: Array) -> Any:
+        canvas, copies = self.spec.observation_space.shape[0], 1 + self.left_out
+        shapes = jax.eval_shape(find_clues, jnp.zeros((1, canvas, canvas, 1), jnp.int8))
+        blank = jax.tree.map(jnp.zeros_like, shapes)
+        keys = jax.random.split(key, (len(self.members), copies))
+        return {
+            "members": [
+                jax.vmap(partial(member.init, clues=blank))(own)
+                for member, own in zip(self.members, keys, strict=True)
+            ],
+            "weights": jnp.ones(keys.shape),
+            "size": jnp.zeros(2, int),  # for each axis, which of `Clues.sizes`
+        }
+
+    def init(self, params: Any) -> AgentState:
+        own = zip(self.members, params["members"], strict=True)
+        return AgentState(params, [jax.vmap(member.init_optimiser)(p) for member, p in own])
+
+    def learn(
+        self, state: AgentState, rollout: Any, key: Array, progress: Array
+    ) -> tuple[AgentState, Metrics]:
+        pairs: Demonstrations = rollout
+        inputs, targets = (
+            jax.vmap(symmetries, out_axes=1)(grids).reshape(-1, *grids.shape[1:])
+            for grids in pairs[:2]
+        )
+        clues = find_clues(inputs[..., None])
+        plain, count = jax.tree.map(lambda x: x[: len(pairs.real)], clues), pairs.real.sum()
+
+        def train(member: Any, given: tuple) -> tuple:
+            own, copy, key = given
+            hidden = (copy > 0) & (count > 1) & ((copy - 1) % count == np.arange(len(pairs.real)))
+            own = member.improve(own, Lesson(clues, targets, pairs.real & ~hidden), key, progress)
+            wrong = (member.predict(own[0], plain).argmax(-1) != pairs.outputs) & (
+                pairs.outputs >= 0
+            )
+            return *own, (wrong.any((1, 2)) & pairs.real).sum()
+
+        keys = jax.random.split(key, state.params["weights"].shape)
+        each = zip(self.members, state.params["members"], state.optimiser, keys, strict=True)
+        trained = [
+            jax.lax.map(partial(train, member), ((params, optimiser), np.arange(len(key)), key))
+            for member, params, optimiser, key in each
+        ]
+        members, optimisers, mistakes = map(list, zip(*trained, strict=True))
+        sized = plain.sizes == jax.vmap(size_of)(pairs.outputs)[..., None]
+        params = {
+            "members": members,
+            "weights": self.mistake_factor ** jnp.stack(mistakes) + 1e-12,
+            "size": (sized & pairs.real[:, None, None]).sum(0).argmax(-1),
+        }
+        return AgentState(params, optimisers), {
+            "members_that_fit": (jnp.stack(mistakes) == 0).mean()
+        }
+
+    def policy(self, params: Any, first_observation: Array, greedy: bool) -> Policy:
+        """Paints the winner, or else the runner-up."""
+        clues = find_clues(first_observation[..., 1:2])
+        own = zip(self.members, params["members"], strict=True)
+        beliefs = [jax.lax.map(partial(m.predict, clues=clues), p) for m, p in own]
+        two = jax.vmap(elect, (1, None, 0))(
+            jnp.concatenate(beliefs), params["weights"].ravel(), _live_area(clues, params["size"])
+        )
+        return paint(self.spec.action_space, two[:, 0 if greedy else 1])
+
+
+def elect(log_probs: Array, weights: Array, live: Array) -> Array:
+    """The two best grids, int[2, H, W], of M voters' beliefs f32[M, H, W, 10].
+
+    Each voter puts up its likeliest grid, and a grid scores the weighted sum of the probabilities
+    that all the voters give it: so agreement counts, and so does confidence.
+    """
+    grids = jnp.where(live, log_probs.argmax(-1), -1)
+    chosen = (grids[..., None] == COLOURS).astype(float)
+    support = jnp.einsum("ghwc,mhwc->gm", chosen, log_probs, precision="highest")
+    scores = jnp.where(weights > 0, jax.nn.logsumexp(support + jnp.log(weights), -1), -jnp.inf)
+    winner = grids[scores.argmax()]
+    others = jnp.where((grids == winner).all((1, 2)), -jnp.inf, scores)
+    return jnp.stack([winner, jnp.where(others.max() > -jnp.inf, grids[others.argmax()], winner)])
+
+
+def _live_area(clues: Clues, ways: Array) -> Array:
+    size = clues.sizes[:, np.arange(2), ways]
+    lines = size[..., None] > np.arange(clues.channels.shape[1])
+    return lines[:, 0, :, None] & lines[:, 1, None]

@@ -1,0 +1,1 @@
+"""Lays out the pages of results/."""

@@ -1,0 +1,101 @@
+"""The layouts of the tables that comparisons.py defines."""
+
+from statistics import fmean
+
+import numpy as np
+from measuring import Row
+from recipes.comparisons import CHANNELS, tuned
+
+from arcbase.analysis import intervals
+from publish.layout import grouped, table
+
+
+def modes(rows: list[Row]) -> str:
+    keys = "env.scenario.name", "agent", "env.action.mode"
+    lines = [
+        [*map(settings.get, keys), *_estimates(runs, "accuracy"), _by_seed(runs, "accuracy")]
+        for settings, runs in _settings(rows)
+    ]
+    return table(["Scenario", "Agent", "Mode", "`accuracy`, answer shown", "IQM", "By seed"], lines)
+
+
+def tuning(rows: list[Row]) -> str:
+    best = tuned(rows)
+    cells: dict[tuple[str, str], dict[str, str]] = {}
+    for settings, (run, *_) in _settings(rows):
+        text = f"{fmean(run['accuracy']):.2f}, {fmean(run['final_similarity_mean']):.3f}"
+        own = cells.setdefault((f"`{settings['network']}`", _masked(settings)), {})
+        own[settings["agent.learning_rate"]] = f"**{text}**" if run["overrides"] in best else text
+    rates = list(next(iter(cells.values())))
+    lines = [[*names, *(own.get(rate, "") for rate in rates)] for names, own in cells.items()]
+    return table(["Network, answer shown", "Mask", *rates], lines)
+
+
+def architectures(rows: list[Row]) -> str:
+    lines = [
+        [
+            *(f"`{settings['network']}`", _masked(settings), *_estimates(runs, "accuracy")),
+            _by_seed(runs, "accuracy"),
+            intervals.mean(_matrix(runs, "final_similarity_mean")),
+            f"{min(run['seconds'] for run in runs):.0f}",
+        ]
+        for settings, runs in _settings(rows)
+    ]
+    scores = "`accuracy`, answer shown", "IQM", "By seed", "Final similarity"
+    return table(["Network", "Mask", *scores, "Seconds, fastest"], lines)
+
+
+def observations(rows: list[Row]) -> str:
+    lines, bare = [], _matrix(_settings(rows)[0][1], "accuracy")
+    for settings, runs in _settings(rows):
+        on = [
+            n
+            for n, key in CHANNELS.items()
+            if settings[f"env.observation_wrappers.{key}"] == "true"
+        ]
+        hidden = not runs[0]["answer_shown"]
+        gain = intervals.paired_difference(_matrix(runs, "accuracy"), bare) if on and hidden else ""
+        test = intervals.mean(_matrix(runs, "test_accuracy")) if hidden else "not scored"
+        scores = *_estimates(runs, "accuracy"), _by_seed(runs, "accuracy"), gain, test
+        lines.append([" + ".join(on) or "none", "hidden" if hidden else "shown", *scores])
+    scores_named = "`accuracy`", "IQM", "By seed", "Minus none", "`test_accuracy`"
+    return table(["Channels", "Answer", *scores_named], lines)
+
+
+def arcle(rows: list[Row]) -> str:
+    lines = [
+        [
+            f"`experiment={settings['experiment']}`",
+            f"{runs[0]['step']:,}",
+            intervals.mean(_matrix(runs, "success_rate")),
+            _by_seed(runs, "success_rate", digits=3),
+            f"{max(run['seconds'] for run in runs):.0f}",
+        ]
+        for settings, runs in _settings(rows)
+    ]
+    scores = "`success_rate`, answer shown", "By seed"
+    return table(["Preset", "Steps", *scores, "Seconds, slowest"], lines)
+
+
+def _settings(rows: list[Row]) -> list[tuple[dict[str, str], list[Row]]]:
+    return [
+        (dict(each.split("=") for each in overrides.split()), runs)
+        for (overrides,), runs in grouped(rows, "overrides")
+    ]
+
+
+def _masked(settings: dict[str, str]) -> str:
+    return "yes" if settings["env.action.use_mask"] == "true" else "no"
+
+
+def _matrix(runs: list[Row], metric: str) -> np.ndarray:
+    return np.array([run[metric] for run in runs])
+
+
+def _estimates(runs: list[Row], metric: str) -> tuple[intervals.Estimate, intervals.Estimate]:
+    scores = _matrix(runs, metric)
+    return intervals.mean(scores), intervals.interquartile_mean(scores)
+
+
+def _by_seed(runs: list[Row], metric: str, digits: int = 2) -> str:
+    return ", ".join(f"{fmean(run[metric]):.{digits}f}" for run in runs)

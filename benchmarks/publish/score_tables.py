@@ -1,0 +1,144 @@
+"""The tables of scores."""
+
+from statistics import mean
+
+import numpy as np
+from measuring import Row
+
+from arcbase.analysis import intervals
+from publish.layout import grouped, table
+
+
+def scores_of(runs: list[Row]) -> np.ndarray:
+    """[seeds, tasks], of the score that a table is about."""
+    if "returns" in runs[0]:
+        return np.array([[*run["returns"].values()] for run in runs])
+    names = ["accuracy", "approximation_ratio", "episode_return"]
+    if "heldout" in (overrides := runs[0].get("overrides", "heldout")):
+        names = ["test_accuracy"]
+    elif "experiment=arcle" in overrides:
+        names = ["success_rate"]
+    name = next(name for name in names if name in runs[0])
+    scores = np.array([run[name] for run in runs], float).reshape(len(runs), -1)
+    return scores[:, ~np.isnan(scores).any(0)]
+
+
+def learning(rows: list[Row]) -> str:
+    lines = [
+        [
+            f"`{overrides}`" if overrides else "none",
+            f"{runs[0]['step']:,}",
+            ", ".join(f"{run['accuracy']:.2f}" for run in runs),
+            f"{mean(run['success_rate'] for run in runs):.2f}",
+            f"{1 - mean(run['truncation_rate'] for run in runs):.2f}",
+            f"{max(run['seconds'] for run in runs):.0f}",
+            runs[0]["hardware"]["cores"],
+        ]
+        for (overrides,), runs in grouped(rows, "overrides")
+    ]
+    scores = ["`accuracy` by seed, answer shown", "`success_rate`", "Submitted"]
+    return table(["Overrides", "Steps", *scores, "Seconds, slowest", "Cores"], lines)
+
+
+def heldout(rows: list[Row]) -> str:
+    """The halves of Mini-ARC are its tasks at odd and at even positions."""
+    lines = []
+    for (overrides,), runs in grouped(rows, "overrides"):
+        parts = slice(1, None, 2), slice(0, None, 2), slice(None)
+        by_seed = ", ".join(_percents([run], parts[0]) for run in runs)
+        scores = [_percents(runs, part) for part in parts]
+        lines.append([f"`{overrides}`", _kind(overrides), *scores, by_seed, _minutes(runs)])
+    halves = ["Untouched half", "Development half", "All 149", "Untouched half, by seed"]
+    return table(["Overrides", "Kind", *halves, "Minutes, slowest"], lines)
+
+
+def heldout_intervals(rows: list[Row]) -> str:
+    """The untouched half with one attempt, as shares, and each row minus the first."""
+    halves = {name: scores_of(runs)[:, 1::2] for (name,), runs in grouped(rows, "overrides")}
+    first = next(iter(halves.values()))
+    lines = [
+        [
+            *(f"`{name}`", len(scores), intervals.mean(scores)),
+            intervals.interquartile_mean(scores),
+            "" if scores is first else intervals.paired_difference(scores, first),
+        ]
+        for name, scores in halves.items()
+    ]
+    return table(["Overrides", "Seeds", "Mean", "IQM", "Minus the first row"], lines)
+
+
+def headline(rows: list[Row]) -> str:
+    shown = ("heldout", "heldout_ppo", "heldout_search", "heldout_random")
+    lines = [
+        [f"`{name}`", _kind(name), _percents(runs, slice(1, None, 2)), _minutes(runs)]
+        for (name,), runs in grouped(rows, "overrides")
+        if name.removeprefix("experiment=") in shown
+    ]
+    return table(["Preset", "Kind", "% right, with one attempt / two", "Minutes"], lines)
+
+
+def heldout_other(rows: list[Row]) -> str:
+    lines = [
+        [
+            f"`{overrides}`",
+            len(runs[0]["test_accuracy"]),
+            ", ".join(_percents([run]) for run in runs),
+            f"{max(run['seconds'] for run in runs):.0f}",
+            runs[0]["hardware"]["cores"],
+        ]
+        for (overrides,), runs in grouped(rows, "overrides")
+    ]
+    return table(["Overrides", "Tasks", "% right, by seed", "Seconds, slowest", "Cores"], lines)
+
+
+def ablation(rows: list[Row]) -> str:
+    lines = [
+        [variant, _percents(runs), ", ".join(_percents([run]) for run in runs)]
+        for (variant,), runs in grouped(rows, "variant")
+    ]
+    return table(["Variant", "Development half", "By seed"], lines)
+
+
+def classic(rows: list[Row]) -> str:
+    lines = []
+    for (overrides,), runs in grouped(rows, "overrides"):
+        metric = next(m for m in ("approximation_ratio", "episode_return") if m in runs[0])
+        scores = ", ".join(
+            f"{run[metric]:.3g}" if abs(run[metric]) < 99 else f"{run[metric]:.0f}" for run in runs
+        )
+        seconds = f"{max(run['seconds'] for run in runs):.0f}"
+        interval = intervals.mean(scores_of(runs))
+        lines.append(
+            [f"`{overrides}`", f"{runs[0]['step']:,}", f"`{metric}`", interval, scores, seconds]
+        )
+    return table(["Overrides", "Steps", "Metric", "Mean", "By seed", "Seconds, slowest"], lines)
+
+
+def contexts(rows: list[Row]) -> str:
+    names = list(rows[0]["returns"])
+    lines = [
+        [
+            "hidden" if "hide_context=true" in overrides else "visible",
+            *(", ".join(f"{run['returns'][name]:.0f}" for run in runs) for name in names),
+        ]
+        for (overrides,), runs in grouped(rows, "overrides")
+    ]
+    return table(["Context", *names], lines)
+
+
+def _percents(runs: list[Row], tasks: slice = slice(None)) -> str:
+    """With one attempt / with two. A task whose test pairs were all left out has no score."""
+    means = (
+        mean(score for run in runs for score in run[name][tasks] if score is not None)
+        for name in ("test_accuracy", "test_accuracy_2")
+    )
+    return " / ".join(f"{100 * share:.1f}" for share in means)
+
+
+def _kind(overrides: str) -> str:
+    kinds = {"ppo": "RL", "pqn": "RL", "search": "search", "submit": "copy", "random": "random"}
+    return next((kind for word, kind in kinds.items() if word in overrides), "supervised")
+
+
+def _minutes(runs: list[Row]) -> str:
+    return f"{max(run['seconds'] for run in runs) / 60:.1f}"

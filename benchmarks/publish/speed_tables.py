@@ -1,0 +1,163 @@
+"""The tables of speed and memory, and the throughput plot."""
+
+from pathlib import Path
+from statistics import median
+
+from matplotlib.figure import Figure
+from measuring import Row
+
+from publish.layout import grouped, table
+
+SIDES = "arcbase", "arcbase with auto-reset", "JaxARC", "ARCLE"
+
+
+def env_best(rows: list[Row]) -> str:
+    """Point actions on the bare grid; each side at its best number of environments and devices."""
+    lines = []
+    for (canvas,), case in grouped(_plain(rows), "canvas"):
+        best = {side: max(own, key=_rate) for (side,), own in grouped(case, "side")}
+        for side in SIDES:
+            row, ratio = best[side], _rate(best[side]) / _rate(best["JaxARC"])
+            rates = row["steps_per_second"]
+            sizes = f"{row['num_envs']:,}", row["num_devices"]
+            figures = f"{_rate(row):,}", f"{min(rates):,} to {max(rates):,}", _times(ratio)
+            lines.append([f"{canvas} × {canvas}", side, *sizes, *figures])
+    return table(["Canvas", "Side", "Environments", "Devices", "Steps/s", "Range", "Ratio"], lines)
+
+
+def env_paper(rows: list[Row]) -> str:
+    """Point actions at 5 × 5 by batch size, with the figures that arXiv 2601.17564 gives."""
+    published = {64: 190_381, 1024: 257_889, 65536: 788_855}
+    lines = []
+    for (size,), case in grouped([r for r in _plain(rows) if r["canvas"] == 5], "num_envs"):
+        best = {side: max(map(_rate, own)) for (side,), own in grouped(case, "side")}
+        rates = (f"{best[side]:,}" for side in ("ARCLE", "JaxARC", "arcbase"))
+        ratios = (_times(best["arcbase"] / best[side]) for side in ("ARCLE", "JaxARC"))
+        theirs = f"{published[size]:,}" if size in published else ""
+        lines.append([f"{size:,}", *rates, *ratios, theirs])
+    sides = "ARCLE", "JaxARC", "arcbase", "arcbase over ARCLE", "arcbase over JaxARC"
+    return table(["Batch size", *sides, "JaxARC in its paper: other hardware (M2 Pro)"], lines)
+
+
+def env_headline(rows: list[Row]) -> str:
+    lines = []
+    for (canvas,), case in grouped(_plain(rows), "canvas"):
+        best = {side: max(map(_rate, own)) for (side,), own in grouped(case, "side")}
+        peers = (f"{best[s]:,} ({_times(best['arcbase'] / best[s])})" for s in ("JaxARC", "ARCLE"))
+        lines.append([f"{canvas} × {canvas}", f"{best['arcbase']:,}", *peers])
+    return table(["Canvas", "arcbase", "JaxARC 1.0.3 (our lead)", "ARCLE 0.2.6 (our lead)"], lines)
+
+
+def env_cases(rows: list[Row]) -> str:
+    """Our steps/s, with the ratio to JaxARC's, at the sizes that every case has."""
+    sizes, lines = (1, 1024, 65536), []
+    for (canvas, mode, seen), case in grouped(_premade(rows), "canvas", "mode", "observation"):
+        cells = []
+        for size in sizes:
+            ours, theirs = (
+                max(_rate(row) for row in case if (row["side"], row["num_envs"]) == (side, size))
+                for side in ("arcbase", "JaxARC")
+            )
+            cells.append(f"{ours:,} ({_times(ours / theirs)})")
+        lines.append([f"{canvas} × {canvas}", mode, seen, *cells])
+    lines.sort(key=lambda line: len(line[0]))
+    return table(["Canvas", "Mode", "Observation", *(f"{size:,}" for size in sizes)], lines)
+
+
+def env_costs(rows: list[Row]) -> str:
+    lines = []
+    for (canvas, side), own in grouped(_premade(rows), "canvas", "side"):
+        times = [row["compile_seconds"] for row in own if row["compile_seconds"]]
+        compiling = f"{median(times):.1f} ({min(times):.1f} to {max(times):.1f})" if times else ""
+        peak = max(row["peak_mb"] for row in _plain(own))
+        lines.append([f"{canvas} × {canvas}", side, compiling, f"{peak:,.0f}"])
+    return table(["Canvas", "Side", "Seconds to compile", "Peak MB"], lines)
+
+
+def env_tutorial(rows: list[Row]) -> str:
+    return table(["Side", "Steps/s"], [[r["side"], f"{_rate(r):,}"] for r in rows if r["tutorial"]])
+
+
+def time_to_solve(rows: list[Row]) -> str:
+    def seconds(run: Row, goal: float) -> str:
+        reached = (f"{p['seconds']:.0f}" for p in run["evaluations"] if p["accuracy"] >= goal)
+        return next(reached, "not reached")
+
+    lines = []
+    for (overrides,), runs in grouped(rows, "overrides"):
+        ends = [run["evaluations"][-1] for run in runs]
+        times = (", ".join(seconds(run, goal) for run in runs) for goal in (0.95, 0.99))
+        last = ", ".join(f"{end['accuracy']:.3f} at {end['seconds']:,.0f} s" for end in ends)
+        rate = median(end["steps_per_second"] for end in ends)
+        lines.append([f"`{overrides}`", f"{rate:,.0f}", *times, last])
+    goals = ["Seconds to 0.95, by seed", "Seconds to 0.99", "Last `accuracy`, answer shown"]
+    return table(["Overrides", "Steps/s", *goals], lines)
+
+
+def first_update(rows: list[Row]) -> str:
+    lines = [[f"{r['first']:.1f}", ", ".join(f"{s:.1f}" for s in r["repeated"])] for r in rows]
+    return table(["With an empty cache", "Repeated"], lines)
+
+
+def training_profile(rows: list[Row]) -> str:
+    lines = []
+    for row in rows:
+        parts = (f"{part / sum(row['seconds'].values()):.0%}" for part in row["seconds"].values())
+        ours, plain = row["learner_flops"], row["product_flops"]
+        flops = f"{ours / 1e9:.0f} of {plain / 1e9:.0f} ({ours / plain:.0%})"
+        kernels = ", ".join(f"{kind} {x:.0%}" for kind, x in row["learner_kernels"].items())
+        rate = f"{row['steps_per_second']:,.0f}"
+        lines.append([f"`{row['overrides']}`", rate, *parts, flops, kernels])
+    parts_named = ["Environment", "Acting", "Learning", "Learner's GFLOP/s", "Its kernels' time"]
+    return table(["Overrides", "Steps/s", *parts_named], lines)
+
+
+def scaling(rows: list[Row]) -> str:
+    keys = "training_seconds", "seconds", "peak_mb"
+    lines = [
+        [row["what"], *(f"{row[key]:,.1f} ({row[key] / rows[0][key]:.1f}×)" for key in keys)]
+        for row in rows
+    ]
+    return table(["Run", "Seconds training", "Seconds in all", "Peak MB"], lines)
+
+
+def memory(rows: list[Row]) -> str:
+    lines = [[f"`{' '.join(r['overrides'].split()[:2])}`", f"{r['peak_mb']:,.0f}"] for r in rows]
+    return table(["Overrides", "Peak MB"], lines)
+
+
+def overheads(rows: list[Row]) -> str:
+    couples = ((row["what"], *row["values"]) for row in rows)
+    lines = [[what, f"{a:,.2f}", f"{b:,.2f}", f"{b / a:.3f}"] for what, a, b in couples]
+    return table(["Measure", "First", "Second", "Ratio"], lines)
+
+
+def plot_throughput(rows: list[Row], path: Path) -> None:
+    figure = Figure((9, 3.6), layout="constrained")
+    panels = figure.subplots(1, 2, sharey=True)
+    for axes, ((canvas,), case) in zip(panels, grouped(_plain(rows), "canvas"), strict=True):
+        for side in SIDES:
+            own = grouped([row for row in case if row["side"] == side], "num_envs")
+            points = [(size, max(map(_rate, runs))) for (size,), runs in own]
+            axes.loglog(*zip(*points, strict=True), "o-", markersize=4, label=side)
+        axes.set(title=f"{canvas} × {canvas}, point actions", xlabel="environments")
+        axes.grid(alpha=0.3)
+    panels[0].set_ylabel("steps per second")
+    panels[1].legend()
+    figure.savefig(path, dpi=100)
+
+
+def _premade(rows: list[Row]) -> list[Row]:
+    return [row for row in rows if not row["tutorial"]]
+
+
+def _plain(rows: list[Row]) -> list[Row]:
+    return [row for row in rows if (row["mode"], row["observation"]) == ("point", "grid")]
+
+
+def _rate(row: Row) -> float:
+    return median(row["steps_per_second"])
+
+
+def _times(ratio: float) -> str:
+    return f"{ratio:,.0f}×" if ratio >= 10 else f"{ratio:.2g}×"

@@ -1,0 +1,1 @@
+"""What each table of scores runs."""

@@ -1,0 +1,41 @@
+"""The tables of test pairs, with the answer hidden."""
+
+from measuring import Row, per_task_scores
+
+from recipes.runs import Runs
+
+KEPT = ("step", "answer_shown", "accuracy", "test_pairs", "seconds", "evaluation_task_hash")
+
+
+def kept(summary: Row) -> Row:
+    return {key: summary[key] for key in KEPT} | per_task_scores(summary["per_task"])
+
+
+TABLES = {
+    "heldout": Runs(
+        "Mini-ARC's test pairs",
+        {
+            "experiment=heldout": range(3),
+            "experiment=heldout_imitation": range(5),
+            "experiment=heldout_vectors": range(5),
+            "experiment=heldout_ppo": range(3),
+            "experiment=heldout_pqn": range(3),
+            "experiment=heldout_search": range(5),
+            "experiment=heldout_random": range(5),
+            "experiment=heldout_random env.action.operations=[submit]": range(5),
+        },
+        kept,
+    ),
+    "heldout_other": Runs(
+        "Test pairs of ARC-AGI-1, and of tasks never trained on",
+        {
+            "experiment=heldout env.scenario.name=AGI1-small_train": range(1),
+            "experiment=heldout env.scenario.name=AGI1-small_eval": range(1),
+            "experiment=heldout_context": range(3),
+            "experiment=heldout env.scenario.name=Mini-Most_Common_color_l6ab0lf3xztbyxsu3p": range(
+                1
+            ),
+        },
+        kept,
+    ),
+}

@@ -1,0 +1,95 @@
+"""How a published table is made, and the running of whatever it lacks."""
+
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import redirect_stderr, redirect_stdout
+from dataclasses import dataclass
+from pathlib import Path
+
+from joblib import Parallel, delayed
+from measuring import ROOT, Row, measure_run, origin, read_rows, write_rows
+
+from arcbase.experiment.commands.train import run_as_job
+from arcbase.experiment.launch.composition import load_config
+from arcbase.experiment.launch.shares import sharing, usable_cores
+from arcbase.experiment.storage.sweep_folder import job_name
+
+OUT = Path("outputs/reproduce")
+_QUIET = "logger.wandb.mode=disabled", "logger.pictures=false"
+
+type Job = tuple[str, int]  # overrides, seed
+
+
+@dataclass(frozen=True)
+class Runs:
+    """A table with a line of results/NAME.jsonl for each run."""
+
+    about: str
+    seeds: Mapping[str, Sequence[int]]  # by overrides
+    kept: Callable[[Row], Row]  # from a run's summary
+    timed: bool = False  # Each run has a new process, no compiled programs, and the whole machine.
+
+    @property
+    def jobs(self) -> list[Job]:
+        return [(overrides, seed) for overrides, seeds in self.seeds.items() for seed in seeds]
+
+    def fill(self, name: str, results: Path, out: Path) -> None:
+        """Runs what `results` lacks. Each row is added as it ends."""
+        places = {job: place for place, job in enumerate(self.jobs)}
+        done = set(map(job_of, read_rows(name, results)))
+        missing = [job for job in self.jobs if job not in done]
+        runs, failed = out / name, 0
+        for (overrides, seed), summary in _summaries(missing, runs, self.timed):
+            print(f"{overrides} arch.seed={seed}: {'done' if summary else 'FAILED'}", flush=True)
+            if summary is None:
+                failed += 1
+                continue
+            row = {"overrides": overrides, "seed": seed} | self.kept(summary) | origin(summary)
+            rows = [*read_rows(name, results), row]
+            write_rows(name, sorted(rows, key=lambda row: places.get(job_of(row), -1)), results)
+        if failed:
+            sys.exit(f"{failed} of the runs failed. Their logs are in {runs}.")
+
+
+@dataclass(frozen=True)
+class Script:
+    """A table that a script of this folder measures whole."""
+
+    about: str
+    minutes: int  # roughly, on two cores
+    command: Sequence[str]
+
+    def measure(self) -> None:
+        if subprocess.run(self.command, cwd=ROOT / "benchmarks").returncode:
+            sys.exit(f"Failed: {' '.join(self.command)}")
+
+
+def job_of(row: Row) -> Job:
+    return row["overrides"], row["seed"]
+
+
+def _summaries(jobs: Sequence[Job], runs: Path, timed: bool) -> Iterator[tuple[Job, Row | None]]:
+    if timed:
+        yield from ((job, measure_run([*job[0].split(), f"arch.seed={job[1]}"])) for job in jobs)
+    elif jobs:
+        runs.mkdir(parents=True, exist_ok=True)
+        # One core each, so that a machine's size does not change how sums are rounded.
+        cores = len(usable_cores())
+        with sharing(cores, runs):
+            parallel = Parallel(cores, return_as="generator_unordered", batch_size=1)
+            yield from parallel(delayed(_train)(job, runs) for job in jobs)
+
+
+def _train(job: Job, runs: Path) -> tuple[Job, Row | None]:
+    overrides, began = [*job[0].split(), f"arch.seed={job[1]}"], time.monotonic()
+    folder = runs / job_name(overrides)
+    with Path(f"{folder}.log").open("a") as log, redirect_stdout(log), redirect_stderr(log):
+        try:
+            summary = run_as_job(load_config([*overrides, *_QUIET]) | {"run_dir": str(folder)})
+        except Exception as error:
+            print(f"Error: {error!r}")
+            return job, None
+    # A resumed run's own clock includes its earlier launches.
+    return job, summary | {"seconds": max(time.monotonic() - began, summary["wall_seconds"])}

@@ -1,0 +1,107 @@
+"""Environment steps per second beside JaxARC and ARCLE, on the same tasks and random actions."""
+
+import argparse
+import itertools
+import os
+import statistics
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import jax
+import numpy as np
+from measuring import Row, origin, write_rows
+from publish.speed_tables import env_best
+
+from arcbase.envs import AutoReset, make
+from speed.arcle_peer import arcle_rollout
+from speed.rollouts import Rollout, compiled_rollout, take_turns
+
+CORES = os.cpu_count() or 1
+STEPS_PER_CALL = {"Mini-all": 2**17, "AGI1-train": 2**13}
+ARCLE_STEPS = 2**12  # It plays the first of the actions only.
+CHANNELS = {"grid": (), "full": ("answer_grid", "input_grid", "contextual")}
+TUTORIAL = "Mini-Most_Common_color_l6ab0lf3xztbyxsu3p"
+
+_peers: dict[str, Any] = {}
+
+
+class Case(NamedTuple):
+    scenario: str
+    mode: str
+    observation: str
+    num_envs: int
+    num_devices: int
+
+
+def cases(everything: bool) -> Iterator[Case]:
+    """Point actions on the bare grid get the finest steps in size, and also run on one device."""
+    sizes = (1, 64, 256, 1024, 4096, 16384, 65536) if everything else (256, 1024, 4096)
+    for scenario, size in itertools.product(STEPS_PER_CALL, sizes):
+        shared = CORES if size % CORES == 0 else 1
+        for devices in {shared, 1 if size <= 4096 else shared}:
+            yield Case(scenario, "point", "grid", size, devices)
+    if everything:
+        _, *others = itertools.product(("point", "bbox", "mask"), CHANNELS)
+        for scenario, kind, size in itertools.product(STEPS_PER_CALL, others, (1, 1024, 65536)):
+            yield Case(scenario, *kind, size, CORES if size % CORES == 0 else 1)
+        yield Case(TUTORIAL, "mask", "grid", 64, 1)
+
+
+def measure(case: Case) -> Iterator[Row]:
+    from speed.jaxarc_peer import (  # Importing JaxARC fixes the devices.
+        make_jaxarc,
+        renamed,
+        wrapped,
+    )
+
+    env, params = make(case.scenario, mode=case.mode, channels=CHANNELS[case.observation])
+    if case.scenario not in _peers:
+        _peers[case.scenario] = make_jaxarc(env.tasks, env.layout.n)
+    space, peer = env.action_space(params), _peers[case.scenario]
+    tutorial = case.scenario == TUTORIAL
+    length = 256 if tutorial else np.clip(STEPS_PER_CALL[case.scenario] // case.num_envs, 1, 1024)
+    inputs: Any = jax.random.split(jax.random.key(0), (length, case.num_envs))
+    if not tutorial:  # which draws its actions inside the timed loop
+        inputs = jax.jit(jax.vmap(jax.vmap(space.sample)))(inputs)
+    action: Any = space.sample if tutorial else dict
+
+    def rollout(env: Any, params: Any, to_action: Any) -> Rollout:
+        return compiled_rollout(env, params, inputs, to_action, case.num_devices)
+
+    theirs = wrapped(peer, case.mode, case.observation == "full")
+    sides = {
+        "JaxARC": rollout(theirs, peer.params, lambda given: renamed(action(given))),
+        "arcbase": rollout(env, params, action),
+    }
+    if (case.mode, case.observation) == ("point", "grid"):
+        sides["arcbase with auto-reset"] = rollout(AutoReset(env), params, action)
+    if case.observation == "grid" and not tutorial:  # ARCLE has no other observation.
+        head: Any = {k: np.array(x[: 1 + ARCLE_STEPS // case.num_envs]) for k, x in inputs.items()}
+        shape = head["operation"].shape
+        cells = [space.selection({k: x[i] for k, x in head.items()}) for i in np.ndindex(shape)]
+        selections = np.reshape(cells, (*shape, space.canvas, space.canvas))
+        sides["ARCLE"] = arcle_rollout(env.tasks, head["operation"], selections, case.num_devices)
+
+    for side, rates in take_turns({name: one.play for name, one in sides.items()}).items():
+        steps = [round(rate * sides[side].steps) for rate in rates]
+        print(*case, side, f"{statistics.median(steps):,} steps/s", flush=True)
+        costs = {"compile_seconds": sides[side].compile_seconds, "peak_mb": sides[side].peak_mb}
+        facts = {"canvas": space.canvas, "tutorial": tutorial, "side": side}
+        yield case._asdict() | facts | {"steps_per_second": steps} | costs
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--all", action="store_true", help="every mode, observation and size")
+    parser.add_argument("--save", action="store_true", help="--all, into results/env_speed.jsonl")
+    args = parser.parse_args()
+    jax.config.update("jax_num_cpu_devices", CORES)
+    facts = origin()
+    rows = [row | facts for case in cases(args.all or args.save) for row in measure(case)]
+    if args.save:
+        write_rows("env_speed", rows)
+    print(f"\n{env_best(rows)}")
+
+
+if __name__ == "__main__":
+    main()

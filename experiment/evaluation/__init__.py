@@ -1,0 +1,1 @@
+"""Plays a policy's episodes, and scores them."""

@@ -1,0 +1,1 @@
+"""Composes configs, and starts runs: alone, in sweeps and on several hosts."""

@@ -1,0 +1,46 @@
+"""What every command does first and last."""
+
+import logging
+import os
+import sys
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import jax
+import platformdirs
+
+from arcbase.envs import InputError
+from arcbase.experiment.launch.composition import CONFIG_ERRORS, explain
+from arcbase.experiment.storage.run_folder import RunError
+
+
+@contextmanager
+def command() -> Iterator[None]:
+    set_up_process()
+    with explained_errors():
+        yield
+
+
+def set_up_process() -> None:
+    if os.getcwd() not in sys.path:
+        sys.path.append(os.getcwd())  # for a user's own agents, networks and reward functions
+    warnings.formatwarning = lambda message, *_, **__: f"Warning: {message}\n"  # type: ignore[assignment]
+    logging.getLogger("absl").setLevel(logging.ERROR)
+    if jax.config.jax_compilation_cache_dir is None:  # type: ignore[attr-defined]
+        cache = platformdirs.user_cache_path("arcbase") / "jax"
+        jax.config.update("jax_compilation_cache_dir", str(cache))
+        jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.1)
+
+
+@contextmanager
+def explained_errors() -> Iterator[None]:
+    """Exits with one message, and no traceback, on the failures that we can explain."""
+    try:
+        yield
+    except (InputError, RunError, *CONFIG_ERRORS) as error:
+        message = explain(error) if isinstance(error, CONFIG_ERRORS) else error
+        print(f"Error: {message}", file=sys.stderr)
+        sys.exit(1 if isinstance(error, RunError) else 2)
+    except KeyboardInterrupt:
+        sys.exit(130)

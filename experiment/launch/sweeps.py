@@ -1,0 +1,171 @@
+"""What happens before a sweep's first job and after its last. Hydra's plugins launch the jobs."""
+
+import itertools
+import math
+import os
+import shutil
+import sys
+from collections.abc import Sequence
+from contextlib import ExitStack
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import hydra
+import jax
+from hydra.core.global_hydra import GlobalHydra
+from hydra.core.override_parser.overrides_parser import OverridesParser
+from hydra.experimental.callback import Callback
+from omegaconf import DictConfig, OmegaConf
+
+from arcbase.envs.errors import InputError, near_matches
+from arcbase.experiment.launch import shares
+from arcbase.experiment.launch.composition import CONFIG_ERRORS, resolved
+from arcbase.experiment.launch.process import explained_errors
+from arcbase.experiment.loggers import console
+from arcbase.experiment.setup import Setup, prepare
+from arcbase.experiment.storage.run_folder import RunError
+from arcbase.experiment.storage.sweep_folder import SweepFolder, job_name
+
+# Open from the start of a sweep to the end of the command. Hydra pickles a callback for its jobs.
+lifetime = ExitStack()
+
+
+def kind_of(plugin: DictConfig) -> str:
+    """Basic, Joblib, Local or Slurm for a launcher; Basic or Optuna for a sweeper."""
+    return str(plugin._target_).rpartition(".")[2].removesuffix("Launcher").removesuffix("Sweeper")
+
+
+def refuse_login_node(launcher: DictConfig) -> None:
+    """Hydra ignores a launcher without -m, and one that a swept config chooses."""
+    if kind_of(launcher) == "Slurm" and "SLURM_JOB_ID" not in os.environ:
+        raise InputError(
+            "This run is meant for SLURM, but Hydra would start it on this machine. "
+            "Give -m and hydra/launcher=slurm on the command line."
+        )
+
+
+class Sweep(Callback):
+    def on_multirun_start(self, config: DictConfig, **kwargs: Any) -> None:
+        """Hydra turns a callback's exception into a warning, so a refusal has to exit."""
+        with explained_errors():
+            grid = kind_of(config.hydra.sweeper) == "Basic"
+            preset = [f"{key}={v}" for key, v in (config.hydra.sweeper.params or {}).items()]
+            axes = _axes([*preset, *config.hydra.overrides.task]) if grid else []
+            count = math.prod(map(len, axes)) if grid else config.hydra.sweeper.get("n_jobs", 1)
+            launcher, path = config.hydra.launcher, Path(config.hydra.sweep.dir)
+            if at_once := _jobs_at_once(launcher, count):
+                lifetime.enter_context(shares.sharing(at_once, path))
+            if at_once or kind_of(launcher) == "Slurm":
+                jax.config.update("jax_platforms", "cpu")  # The GPUs are for the jobs.
+
+            _check_launcher(config)
+            if grid:  # Only a grid's jobs are known beforehand.
+                _check_values(config, axes)
+            else:
+                _check_search(config)
+            try:
+                SweepFolder(path).begin(map(job_name, itertools.product(*axes)) if grid else ())
+            except OSError as error:
+                raise InputError(f"Cannot use {path} for the sweep: {error.strerror}.") from None
+        console.say(f"Sweep folder: {path.resolve()}", stderr=True)
+
+    def on_multirun_end(self, config: DictConfig, **kwargs: Any) -> None:
+        folder = SweepFolder(config.hydra.sweep.dir)
+        if (best := folder.path / "optimization_results.yaml").exists():
+            console.say(best.read_text("utf-8"))
+        failures = folder.failures()
+        for name, reason in failures.items():
+            print(f"\n{name} failed: {reason}", file=sys.stderr)
+        with explained_errors():
+            if failures:
+                raise RunError(
+                    f"{len(failures)} of the jobs failed. The same command with "
+                    f"run_dir={folder.path} tries those again."
+                )
+        console.say(f"For its table: pixi run report {folder.path}")
+
+
+def _jobs_at_once(launcher: DictConfig, num_jobs: int) -> int:
+    """How many processes share this machine; 0 if jobs run in this process or elsewhere."""
+    cores = len(shares.usable_cores())
+    if kind_of(launcher) == "Local":
+        return min(cores, num_jobs)
+    if kind_of(launcher) == "Joblib":
+        from joblib import effective_n_jobs
+
+        workers = effective_n_jobs(launcher.n_jobs)
+        return min(workers, num_jobs) if workers > 1 else 0
+    return 0
+
+
+def _check_launcher(config: DictConfig) -> None:
+    slurm = kind_of(config.hydra.launcher) == "Slurm"
+    if slurm and not (shutil.which("sbatch") and shutil.which("srun")):
+        raise InputError("This sweep is meant for SLURM, and sbatch or srun is not on the PATH.")
+    if config.distributed.num_processes != 1 and not slurm:
+        raise InputError("In a sweep, distributed.num_processes needs hydra/launcher=slurm.")
+
+
+def _check_search(config: DictConfig) -> None:
+    """With the searched keys at their defaults."""
+    setup, objective = _prepared(config), config.objective
+    env = setup.eval_env
+    timestep = jax.eval_shape(env.reset, jax.random.key(0), setup.eval_params)[1]
+    metrics = env.summarise(dict.fromkeys(timestep.extras["episode_metrics"], 1.0))
+    if objective not in metrics:
+        raise InputError(f"objective={objective} is no metric.{near_matches(objective, metrics)}")
+    minimising = "minimize" in str(config.hydra.sweeper.get("direction"))
+    if minimising and objective in ("accuracy", "episode_return"):
+        raise InputError(
+            f"This search would minimise {objective}. Set hydra.sweeper.direction=maximize."
+        )
+
+
+def _prepared(config: DictConfig) -> Setup:
+    keys: Any = [key for key in config if key != "hydra"]
+    return prepare(resolved(OmegaConf.masked_copy(config, keys)))
+
+
+def _check_values(config: DictConfig, axes: list[list[str]]) -> None:
+    """Refuses a value with which no job can run, or that asks for a launcher of its own.
+
+    A pairing that cannot work, such as DQN with masks, fails only its own job.
+    """
+
+    @cache
+    def problem(job: tuple[str, ...]) -> Exception | None:
+        try:
+            overrides = [*config.hydra.overrides.hydra, *job]
+            composed = hydra.compose("config", overrides, return_hydra_config=True)
+            if OmegaConf.to_yaml(composed.hydra.launcher) != OmegaConf.to_yaml(launcher):
+                raise InputError(
+                    f"The job {' '.join(job)} sets up a launcher, which Hydra ignores in a swept "
+                    "config. Choose it on the command line, as in hydra/launcher=slurm, or "
+                    "launch that config in a sweep of its own."
+                )
+            _prepared(composed)
+        except (InputError, *CONFIG_ERRORS) as error:
+            return error
+        return None
+
+    launcher, jobs = config.hydra.launcher, list(itertools.product(*axes))
+    for value in itertools.chain(*axes):
+        own = [job for job in jobs if value in job]
+        if (first := problem(own[0])) and all(map(problem, own)):
+            raise first
+
+
+def _axes(overrides: Sequence[str]) -> list[list[str]]:
+    """The values that each key takes, as overrides. A later mention of a key replaces the first."""
+    axes = {}
+    loader = GlobalHydra.instance().config_loader()
+    for override in OverridesParser.create(loader).parse_overrides(list(overrides)):
+        key = override.get_key_element()
+        if override.is_discrete_sweep():
+            axes[key] = [f"{key}={value}" for value in override.sweep_string_iterator()]
+        elif override.is_sweep_override():
+            raise InputError(f"'{override.input_line}' needs a search: see experiment=tune_ppo.")
+        else:
+            axes[key] = [f"{key}={override.get_value_element_as_str()}"]
+    return list(axes.values())

@@ -1,0 +1,1 @@
+"""What a run shows in the terminal, and sends to W&B."""

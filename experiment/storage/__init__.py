@@ -1,0 +1,1 @@
+"""Run folders, sweep folders and checkpoints: the only code that knows a stored file's name."""

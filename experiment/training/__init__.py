@@ -1,0 +1,1 @@
+"""The carry, the update, and the loop round them."""

@@ -1,0 +1,82 @@
+"""Between the trainer's carry and the arrays of a checkpoint."""
+
+from functools import partial
+from typing import Any
+
+import jax
+import numpy as np
+
+from arcbase.envs import InputError
+from arcbase.envs.interface import Environment
+from arcbase.experiment.setup import Setup
+from arcbase.experiment.storage.checkpoints import (
+    Arrays,
+    Checkpoints,
+    Saved,
+    from_arrays,
+    to_arrays,
+)
+from arcbase.experiment.storage.run_folder import RunFolder
+from arcbase.experiment.training.trainer import Carry
+
+
+@partial(jax.jit, static_argnames=("env", "method"))
+def _convert(env: Environment, method: str, states: Any) -> Any:
+    convert = getattr(env, method)
+    # One environment's step count is a scalar, so its axes here are seeds, any tasks, and envs.
+    for _ in range(min(leaf.ndim for leaf in jax.tree.leaves(states))):
+        convert = jax.vmap(convert)
+    return convert(states)
+
+
+def snapshot(setup: Setup, carry: Carry, clock: dict[str, float]) -> Arrays:
+    plain = carry.replace(env=_convert(setup.env, "export_state", carry.env))
+    return to_arrays(plain) | to_arrays({"clock": clock})
+
+
+def restore(setup: Setup, like: Carry, saved: Saved, folder: RunFolder) -> Carry:
+    """`like` gives the structure and shapes only."""
+    plain = like.replace(env=jax.eval_shape(partial(_convert, setup.env, "export_state"), like.env))
+    carry = from_arrays(plain, saved.arrays, folder.path)
+    return carry.replace(env=_convert(setup.env, "import_state", carry.env))
+
+
+def load_params(setup: Setup, folder: RunFolder, step: int | None = None) -> tuple[int, list[Any]]:
+    """A checkpoint's step and each of its seeds' parameters, checked against `setup`'s agent."""
+    saved = Checkpoints(folder).load(step)
+    if saved is None:
+        raise InputError(f"{folder.path} has no checkpoint yet.")
+    spec, tasks = setup.agent.spec, setup.describe().get("task_hash")
+    per_task = folder.config()["arch"]["policy_per_task"]
+    if per_task and not spec.num_policies:
+        raise InputError(f"{folder.path} has a policy per task. Set arch.policy_per_task=true.")
+    if (per_task or spec.num_task_vectors) and tasks != folder.record()["data"].get("task_hash"):
+        raise InputError(f"{folder.path} has a policy or a vector for each of its own tasks only.")
+    shapes = jax.eval_shape(setup.agent.init_params, jax.random.key(0))
+    leading = (spec.num_policies,) if spec.num_policies else ()
+    stored = jax.tree.map(lambda x: x.update(shape=leading + x.shape) if per_task else x, shapes)
+    like = {"agent": {"params": stored}}
+    arrays = {name: x for name, x in saved.arrays.items() if name.startswith("agent.params.")}
+    if unused := sorted(arrays.keys() - {*to_arrays(jax.tree.map(lambda _: 0, like))}):
+        raise InputError(
+            f"The checkpoint in {folder.path} does not fit this config: {unused[0]} has no place "
+            "here. The network and the action mode must be the same."
+        )
+    per_seed = [
+        {name: x[i] for name, x in arrays.items()} for i in range(len(saved.arrays["seed"]))
+    ]
+    params = [from_arrays(like, one, folder.path)["agent"]["params"] for one in per_seed]
+    # One shared policy becomes the start of every task's own.
+    return saved.step, [
+        jax.tree.map(lambda x, one: np.broadcast_to(x, leading + one.shape), each, shapes)
+        for each in params
+    ]
+
+
+def initial_params(setup: Setup) -> Any:
+    """Those of `init_from` for every seed, taking its seeds in turn; None without it."""
+    if setup.config.init_from is None:
+        return None
+    _, source = load_params(setup, RunFolder.existing(setup.config.init_from))
+    chosen = [source[i % len(source)] for i in range(setup.config.arch.num_seeds)]
+    return jax.tree.map(lambda *leaves: np.stack(leaves), *chosen)

@@ -1,0 +1,95 @@
+from functools import partial
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+from running import ROOT, exhaustive_with, metric_lines, short, train
+
+from arcbase.agents.interface import Transition
+from arcbase.experiment.launch.composition import load_config
+from arcbase.experiment.setup import prepare
+from arcbase.experiment.training import trainer
+
+KEY = jax.random.key(0)
+MODES = {"ppo": ["point", "bbox", "mask"], "dqn": ["point", "bbox"], "pqn": ["point", "bbox"]}
+PAIRINGS = [f"agent={a} env.action.mode={mode}" for a in MODES for mode in MODES[a]]
+Q_BOXES = "dqn env.action.mode=bbox", "pqn env.action.mode=bbox"
+NETWORKS = [f"network={path.stem}" for path in sorted(ROOT.glob("configs/network/*.yaml"))]
+NETWORKS.remove("network=cells")
+NETWORKS = [name + " env=painting" * ("painter" in name) for name in NETWORKS]
+NETWORKS += ["experiment=yardstick", "network=mlp agent=pqn env.action.mode=bbox"]
+SLOW_NETWORKS = "painter", "deep_cnn", "resnet", "residual", "yardstick"
+
+
+def assert_all_moved(before, after):
+    moved = jax.tree.map(lambda a, b: np.abs(a - b).max(), before, after)
+    for path, distance in jax.tree.leaves_with_path(moved):
+        # A bias that a softmax cancels has no gradient.
+        assert distance > 0 or path[-1].key == "bias", path
+
+
+@pytest.mark.parametrize("overrides", exhaustive_with(PAIRINGS, *Q_BOXES))
+def test_every_pairing_changes_its_parameters_with_a_finite_loss(overrides):
+    setup = prepare(load_config(overrides.split()))
+    given = setup.env_params, setup.agent
+    carry = trainer.start(setup.env, *given, np.zeros(1, np.uint32), None)
+    before = jax.tree.map(np.array, carry.agent.params)
+    mesh = trainer.make_mesh(1, setup.agent.spec.num_envs)
+    carry = jax.device_put(carry, jax.NamedSharding(mesh, jax.P()))  # as a run does: one program
+    carry, update, finite = trainer.train(setup.env, mesh, *given, carry, 0, 2, 2)
+    assert (update, finite) == (2, True)
+    assert np.isfinite(carry.totals.diagnostics["loss"])
+    assert_all_moved(before, jax.device_get(carry.agent.params))
+
+
+@partial(jax.jit, static_argnums=(0, 2))
+def first_steps(env, env_params, count):
+    return jax.vmap(lambda key: env.reset(key, env_params)[1])(jax.random.split(KEY, count))
+
+
+@pytest.mark.parametrize("overrides", exhaustive_with(NETWORKS, *SLOW_NETWORKS))
+def test_every_architecture_changes_its_parameters_with_a_finite_loss(overrides):
+    """On first steps with made-up rewards, which spares compiling an environment for each."""
+    sizes = "arch.total_num_envs=16", "agent.rollout_steps=1", "agent.num_minibatches=2"
+    setup = prepare(load_config([*overrides.split(), *sizes]))
+    agent, first = setup.agent, first_steps(setup.env, setup.env_params, 16)
+
+    # Quick to compile; it also rounds differently from kernel to kernel, which `largest` must bear.
+    @partial(jax.jit, compiler_options={"xla_backend_optimization_level": 0})
+    def update(key, seen):
+        state = agent.init(agent.init_params(key))
+        action, notes = agent.act(state.params, *seen, key, 0.0)
+        reward = np.linspace(-0.1, 0.1, 16, dtype=np.float32)
+        step = Transition(*seen, action, reward, 0 * reward, reward < 1, *seen, notes)
+        rollout = jax.tree.map(lambda x: jnp.asarray(x)[None], step)
+        return state.params, *agent.learn(state, rollout, key, 0.0)
+
+    before, state, metrics = jax.device_get(update(KEY, (first.observation, first.action_mask)))
+    assert np.isfinite(metrics["loss"])
+    assert_all_moved(before, state.params)
+
+
+@pytest.mark.parametrize("mode", MODES["ppo"])
+def test_the_random_agent_uses_every_operation_alike(mode):
+    setup = prepare(load_config(["agent=random", f"env.action.mode={mode}"]))
+    first = first_steps(setup.env, setup.env_params, 4096)
+    action, _ = jax.jit(setup.agent.act)({}, first.observation, first.action_mask, KEY, 0.0)
+    shares = [*setup.agent.spec.action_space.usage(jax.device_get(action)).values()]
+    assert shares == pytest.approx([1 / 35] * 35, abs=0.012)
+
+
+@pytest.fixture(scope="module")
+def random_scores(tmp_path_factory):
+    return train("agent=random", *short(tmp_path_factory.mktemp("random"), 2, 1))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("agent", exhaustive_with(MODES, "dqn", "pqn"))
+def test_each_learning_agent_beats_the_random_one(agent, random_scores, tmp_path):
+    scores = train(f"agent={agent}", *short(tmp_path, 90, 1))
+    assert scores["accuracy"] >= random_scores["accuracy"] + 0.5
+    assert scores["episode_return"] >= random_scores["episode_return"] + 5
+    (row,) = metric_lines(tmp_path)
+    assert {"train/loss", "train/explained_variance", "train/operations/submit"} <= row.keys()
+    assert agent != "ppo" or {"train/entropy", "train/approx_kl", "train/value_loss"} <= row.keys()

@@ -1,0 +1,210 @@
+"""Run folders: what they hold, and picking them up again."""
+
+import json
+import shutil
+
+import numpy as np
+import pytest
+from running import (
+    ROOT,
+    UPDATE,
+    assert_same_run,
+    contents,
+    finish,
+    launch,
+    metric_lines,
+    saved_arrays,
+    short,
+    train,
+)
+
+from arcbase.envs import InputError
+from arcbase.experiment.commands import evaluate
+from arcbase.experiment.storage.checkpoints import Checkpoints
+from arcbase.experiment.storage.run_folder import RunError, RunFolder
+from arcbase.experiment.training import trainer
+
+
+@pytest.fixture(scope="module")
+def original(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("original")
+    train(*short(folder))
+    return folder
+
+
+@pytest.fixture
+def copy(original, tmp_path):
+    return shutil.copytree(original, tmp_path / "moved [red] запуск")
+
+
+def params_of(folder):
+    return {k: x for k, x in saved_arrays(folder).items() if k.startswith("agent.params.")}
+
+
+def test_the_folder_holds_the_config_the_metrics_and_a_summary(original):
+    folder = RunFolder(original)
+    summary, rows = folder.summary(), folder.metrics()
+    assert [(row["step"], row["seed"]) for row in rows] == [(2 * UPDATE, 0), (4 * UPDATE, 0)]
+    assert (summary["format_version"], summary["answer_shown"]) == (1, True)
+    assert summary["per_seed"]["0"].items() <= rows[-1].items() & summary.items()
+    assert len(summary["per_task"]) == 3
+    assert {"wall_seconds", "steps_per_second", "versions", "git_commit", "hardware"} <= {*summary}
+    assert folder.config()["agent"]["gamma"] == 0.7
+    assert sum(x for name, x in rows[0].items() if "operations/" in name) == pytest.approx(1)
+
+
+def test_the_same_seed_gives_the_same_run_and_another_does_not(original, tmp_path, capsys):
+    train(*short(tmp_path / "same"))
+    assert_same_run(tmp_path / "same", original)
+    printed = capsys.readouterr().out
+    assert all(text in printed for text in ("accuracy", "answer was shown", str(tmp_path / "same")))
+    train(*short(tmp_path / "other"), "arch.seed=1")
+    assert (
+        metric_lines(tmp_path / "other")[0]["train/loss"] != metric_lines(original)[0]["train/loss"]
+    )
+
+
+def test_a_finished_run_is_left_as_it_is(copy):
+    before = contents(copy)
+    train(*short(copy))
+    assert contents(copy) == before
+
+
+def test_extending_keeps_what_has_passed_and_the_pace_of_evaluations(original, copy):
+    assert train(*short(copy, 7))["step"] == 7 * UPDATE
+    rows = metric_lines(copy)
+    assert rows[:2] == metric_lines(original)
+    assert [row["step"] // UPDATE for row in rows] == [2, 4, 6, 7]
+    assert rows[2]["train/learning_rate"] == pytest.approx(0.1 * 3e-3)  # It does not rise again.
+
+
+@pytest.mark.parametrize("damage", ["cut short", "one byte", "file missing", "list emptied"])
+def test_a_damaged_checkpoint_falls_back_to_the_one_before(damage, original, copy, capsys):
+    newest = copy / "checkpoints" / str(4 * UPDATE)
+    path, content = max(contents(newest).items(), key=lambda item: len(item[1]))
+    middle = len(content) // 2
+    flipped = content[:middle] + bytes([content[middle] ^ 1]) + content[middle + 1 :]
+    if damage == "file missing":
+        path.unlink()
+    elif damage == "list emptied":
+        (newest / "sha256.json").write_text("{}")
+    else:
+        path.write_bytes(flipped if damage == "one byte" else content[:middle])
+    RunFolder(copy).mark(finished=False)
+    train(*short(copy))
+    assert f"{newest} is damaged" in capsys.readouterr().err
+    assert_same_run(copy, original)
+
+
+def test_with_every_checkpoint_damaged_nothing_is_overwritten(copy):
+    for path in copy.glob("checkpoints/*/sha256.json"):
+        path.unlink()
+    before = contents(copy)
+    with pytest.raises(InputError, match="no intact checkpoint"):
+        train(*short(copy, 6))
+    assert contents(copy) == before
+
+
+def test_another_experiment_is_refused_by_the_keys_that_differ(copy):
+    before = contents(copy)
+    with pytest.raises(InputError) as caught:
+        train(*short(copy, 3), "agent.gamma=0.9", "reward=balanced")
+    assert "agent.gamma: 0.7 there, 0.9 here" in str(caught.value)
+    assert "reward.step_penalty" in str(caught.value)
+    assert "arch.total_timesteps" in str(caught.value)
+    assert contents(copy) == before
+
+
+def test_changed_task_files_are_refused(tmp_path):
+    def write(colour):
+        pair = {"input": [[0] * 5] * 5, "output": [[colour]]}
+        (tmp_path / "task.json").write_text(json.dumps({"train": [pair]}))
+
+    custom = "env.scenario.name=Custom", f"env.scenario.path={tmp_path / 'task.json'}"
+    write(1)
+    train(*custom, *short(tmp_path / "run", 1))
+    write(2)
+    with pytest.raises(InputError, match="the task files have changed"):
+        train(*custom, *short(tmp_path / "run", 2))
+
+
+def test_a_folder_with_other_peoples_files_is_not_written_over(tmp_path):
+    (tmp_path / "config.yaml").write_text("mine")
+    with pytest.raises(InputError, match="is no run"):
+        train(*short(tmp_path))
+    assert [*contents(tmp_path).values()] == [b"mine"]
+
+
+def test_a_newer_format_is_refused(copy):
+    RunFolder(copy).write_json("run.json", {"format_version": 99})
+    with pytest.raises(InputError, match="Upgrade arcbase"):
+        train(*short(copy))
+
+
+def test_a_loss_that_is_not_finite_stops_the_run_and_keeps_the_checkpoint(tmp_path, monkeypatch):
+    def reckless(env, mesh, env_params, agent, carry, first, *bounds, real=trainer.train):
+        agent = agent.replace(learning_rate=1e30) if first else agent  # from the second update
+        return real(env, mesh, env_params, agent, carry, first, *bounds)
+
+    monkeypatch.setattr(trainer, "train", reckless)
+    with pytest.raises(RunError, match="stopped being finite at step") as caught:
+        train(*short(tmp_path, 40, 40))
+    assert f"at step {2 * UPDATE:,}. The checkpoint of step {UPDATE:,} is kept" in str(caught.value)
+    assert Checkpoints(RunFolder(tmp_path)).steps() == [UPDATE]
+    assert all(np.isfinite(array).all() for array in saved_arrays(tmp_path).values())
+
+
+def test_the_latest_few_checkpoints_and_the_best_are_kept(tmp_path):
+    folder, rows = RunFolder(tmp_path), []
+    checkpoints = Checkpoints(folder)
+    for step, accuracy in enumerate([0.1, 0.9, 0.3, 0.2, 0.4, 0.5], 1):
+        checkpoints.save(step, {"x": np.full(3, step)}, keep=2)
+        checkpoints.wait()
+        rows.append({"step": step, "accuracy": accuracy, "episode_return": -accuracy})
+        folder.write_metrics(rows)
+    assert (checkpoints.steps(), checkpoints.best()) == ([2, 5, 6], 2)
+    assert checkpoints.load(2).arrays["x"].tolist() == [2, 2, 2]
+
+
+def test_init_from_starts_from_the_other_runs_parameters(original, tmp_path):
+    still = "agent.learning_rate=1e-12", "arch.seed=7"
+    train(*short(tmp_path / "run", 1), f"init_from={original}", *still)
+    for name, array in params_of(original).items():
+        np.testing.assert_allclose(params_of(tmp_path / "run")[name], array, atol=1e-9)
+    with pytest.raises(InputError, match="does not fit this config"):
+        train(*short(tmp_path / "wider"), f"init_from={original}", "network.width=64")
+    assert not (tmp_path / "wider").exists()
+
+
+def test_seeds_side_by_side_match_seeds_on_their_own(original, tmp_path):
+    summary = train(*short(tmp_path), "arch.num_seeds=2")
+    rows = metric_lines(tmp_path)
+    assert [row["seed"] for row in rows] == [0, 1, 0, 1]
+    assert rows[0]["train/loss"] == pytest.approx(metric_lines(original)[0]["train/loss"], 1e-2)
+    assert rows[0]["train/loss"] != rows[1]["train/loss"]
+    returns = [scores["episode_return"] for scores in summary["per_seed"].values()]
+    assert summary["episode_return"] == pytest.approx(np.mean(returns))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["ppo", "dqn"])
+def test_a_run_folder_of_format_1_is_evaluated_and_resumed(name, tmp_path):
+    """These folders stand for what users have stored: never write them anew."""
+    folder = tmp_path / "run"
+    shutil.unpack_archive(
+        ROOT / f"tests/fixtures/format_1/mini_{name}.tar.xz", folder, filter="data"
+    )
+    stored, rows = RunFolder(folder).summary(), metric_lines(folder)
+    evaluate.main([str(folder), "--json", str(tmp_path / "scores.json")])
+    scores = json.loads((tmp_path / "scores.json").read_text())
+    assert scores["per_seed"]["0"] == pytest.approx(stored["per_seed"]["0"], abs=1e-4)
+    assert scores["accuracy"] > 0.9
+
+    status, output = finish(
+        launch(f"run_dir={folder}", f"arch.total_timesteps={stored['step'] + 1}")
+    )
+    assert status == 0, output
+    *old, new = metric_lines(folder)
+    assert old == rows
+    assert new["step"] > stored["step"]
+    assert new["accuracy"] > 0.9
