@@ -1,8 +1,7 @@
 """What the trainer asks of an agent: a few pure functions over a pytree."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Annotated, Any
+from typing import Annotated, Any, ClassVar, Self
 
 import flax.linen as nn
 import jax
@@ -10,10 +9,12 @@ from flax import struct
 from jax import Array
 from pydantic import Field, PositiveInt
 
+from arcbase import compat
+from arcbase.agents.sources import BatchSource, Rollouts
+from arcbase.agents.sources import Transition as Transition
 from arcbase.envs.spaces import ActionSpace, ObservationSpace
 
 type Metrics = dict[str, Array]
-type Policy = Callable[[Array, Array, Array, Array], Any]  # (step, observation, mask, key)
 type Fraction = Annotated[float, Field(ge=0, le=1)]
 
 
@@ -31,26 +32,14 @@ class Spec:
     max_inputs: int | None = None  # different input grids in one batch, if they are known to be few
 
 
-class Transition(struct.PyTreeNode):
-    """One step of every environment; a rollout stacks T of them."""
-
-    observation: Any  # [T, B, ...]
-    action_mask: Array  # bool[T, B, ...]
-    action: Any
-    reward: Array  # f32[T, B]
-    discount: Array  # f32[T, B], 0 on termination only
-    last: Array  # bool[T, B], terminated or truncated
-    next_obs: Any  # what the action led to, before any auto-reset
-    next_action_mask: Array
-    notes: Any  # whatever `act` returned beside the action
-
-
+@compat.keeps_old_names
 class AgentState(struct.PyTreeNode):
     params: Any  # all that `play` needs
     optimiser: Any = None
-    memory: Any = None  # anything else, such as replay
+    extra: Any = None  # anything else, such as a target network
 
 
+@compat.keeps_old_names
 class Agent(struct.PyTreeNode):
     """A subclass's fields are its config keys, checked against their annotations.
 
@@ -61,6 +50,13 @@ class Agent(struct.PyTreeNode):
     spec: Spec = struct.field(pytree_node=False)
     network: nn.Module = struct.field(pytree_node=False)
     rollout_steps: PositiveInt = struct.field(pytree_node=False)
+    # With `uses_env_model`, it is an `EnvModel` at the present states whenever the agent acts.
+    env_model: Any = struct.field(default=None, kw_only=True, pytree_node=False)
+    uses_env_model: ClassVar[bool] = False
+
+    @property
+    def source(self) -> BatchSource:
+        return Rollouts()
 
     def check(self, env: Any) -> None:
         """Raises an InputError if the settings cannot work in this bare environment."""
@@ -75,7 +71,7 @@ class Agent(struct.PyTreeNode):
     def act(
         self, params: Any, observation: Array, action_mask: Array, key: Array, progress: Array
     ) -> tuple[Any, Any]:
-        """The actions to train with, and notes that come back in the rollout."""
+        """The actions to train with, and anything to find again in `rollout.aux`."""
         return self.play(params, observation, action_mask, key, greedy=False), None
 
     def play(
@@ -84,22 +80,36 @@ class Agent(struct.PyTreeNode):
         """The actions to be evaluated on."""
         raise NotImplementedError
 
-    def policy(self, params: Any, first_observation: Array, greedy: bool) -> Policy:
-        """Plays whole episodes of an evaluation. Override it to plan them ahead."""
-        return lambda _, observation, mask, key: self.play(params, observation, mask, key, greedy)
-
-    def lessons(self, env: Any, env_params: Any, key: Array) -> Any:
-        """What `learn` gets in place of a rollout, for an agent that is not RL; else None."""
-        return None
-
     def learn(
-        self, state: AgentState, rollout: Transition, key: Array, progress: Array
+        self, state: AgentState, batch: Any, key: Array, progress: Array
     ) -> tuple[AgentState, Metrics]:
-        """One update, and scalar diagnostics. The run stops if one of them is not finite."""
+        """One update from `source`, and scalar metrics. The run stops if one is not finite."""
         return state, {}
 
+    # An agent with a memory or a plan overrides these three, in place of `act` and `play`.
 
-def spread[T](batch: T) -> T:
+    def initial_state(self, params: Any, observation: Any, training: bool) -> Any:
+        """The policy state at the start of an episode: a pytree of [B, ...]."""
+        return None
+
+    def act_with_state(
+        self, params: Any, state: Any, observation: Any, mask: Array, key: Array, progress: Array
+    ) -> tuple[Any, Any, Any]:
+        return state, *self.act(params, observation, mask, key, progress)
+
+    def play_with_state(
+        self, params: Any, state: Any, observation: Any, mask: Array, key: Array, greedy: bool
+    ) -> tuple[Any, Any]:
+        return state, self.play(params, observation, mask, key, greedy)
+
+    def at(self, env: Any, env_state: Any, env_params: Any) -> Self:
+        """The agent as it acts in these states."""
+        if not self.uses_env_model:
+            return self
+        return self.replace(env_model=env.model(env_state, env_params))
+
+
+def shard[T](batch: T) -> T:
     """Splits the first axis among the trainer's devices, if it has several."""
     mesh = jax.sharding.get_abstract_mesh()
     if mesh.size <= 1:
@@ -108,3 +118,6 @@ def spread[T](batch: T) -> T:
     return jax.tree.map(
         lambda x: jax.lax.with_sharding_constraint(x, by_row) if x.ndim else x, batch
     )
+
+
+__getattr__ = compat.getter(__name__)

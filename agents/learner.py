@@ -11,17 +11,16 @@ from flax import struct
 from jax import Array
 from pydantic import NonNegativeFloat, PositiveFloat
 
-from arcbase.agents.heads.distributions import Choices
-from arcbase.agents.heads.model import Model
-from arcbase.agents.interface import Agent, AgentState, Fraction, Metrics, Policy, spread
-from arcbase.agents.painters import pictures
-from arcbase.agents.painters.head import PaintingModel
-from arcbase.agents.painters.networks import Painter
+from arcbase import compat
+from arcbase.agents.heads.distributions import Categorical
+from arcbase.agents.heads.model import make_model
+from arcbase.agents.interface import Agent, AgentState, Fraction, Metrics, shard
 from arcbase.envs.errors import InputError
 
 type Loss = Callable[[Any, Any], tuple[Array, Metrics]]  # of (params, batch)
 
 
+@compat.keeps_old_names
 class Learner(Agent):
     learning_rate: PositiveFloat
     final_learning_rate_fraction: Fraction
@@ -32,38 +31,31 @@ class Learner(Agent):
 
     @property
     def model(self) -> nn.Module:
-        if isinstance(self.network, Painter):
-            return PaintingModel(self.network, self.spec)
-        return Model(self.network, self.spec.action_space)
+        return make_model(self.network, self.spec)
 
     @property
     def optimiser(self) -> optax.GradientTransformation:
         clip = optax.clip_by_global_norm(self.max_grad_norm)
         return optax.chain(clip, optax.scale_by_adam(b2=0.99))
 
-    def forward(self, params: Any, observation: Array, action_mask: Array) -> tuple[Choices, Array]:
+    def forward(
+        self, params: Any, observation: Array, action_mask: Array
+    ) -> tuple[Categorical, Array]:
         outputs: Any = self.model.apply(params, observation, action_mask)
         return outputs
 
-    def picture(self, params: Any, observation: Array) -> pictures.Picture:
-        """A painter's prediction."""
-        outputs: Any = self.model.apply(params, observation, method="picture_and_value")
-        return outputs[0]
-
-    def policy(self, params: Any, first_observation: Array, greedy: bool) -> Policy:
-        """A painter's greedy episode is known at its start; its other one is its runner-up."""
-        if not isinstance(self.network, Painter):
-            return super().policy(params, first_observation, greedy)
-        choose = pictures.likeliest if greedy else pictures.runner_up
-        return pictures.paint(
-            self.spec.action_space, choose(self.picture(params, first_observation))
-        )
-
     def check(self, env: Any) -> None:
-        if isinstance(self.network, Painter):
-            pictures.check_can_paint(env)
-        elif self.spec.num_task_vectors:
-            raise InputError("The task_index channels need a painter, such as painter_pointer.")
+        make_model(self.network, self.spec).check(env)
+
+    def initial_state(self, params: Any, observation: Any, training: bool) -> Any:
+        return None if training else make_model(self.network, self.spec).plan(params, observation)
+
+    def play_with_state(
+        self, params: Any, state: Any, observation: Any, mask: Array, key: Array, greedy: bool
+    ) -> tuple[Any, Any]:
+        if state is None:
+            return super().play_with_state(params, state, observation, mask, key, greedy)
+        return state, state.action(observation, mask, greedy)
 
     def init_params(self, key: Array) -> Any:
         observation = self.spec.observation_space.zeros(1)
@@ -78,11 +70,11 @@ class Learner(Agent):
             return reward
         return jnp.clip(reward / self.reward_clip, -1, 1)
 
-    def descend(
+    def gradient_step(
         self, state: AgentState, loss: Loss, batch: Any, progress: Array
     ) -> tuple[AgentState, Metrics]:
         """One gradient step. Each device takes a part of the batch."""
-        batch = spread(batch)
+        batch = shard(batch)
         (value, metrics), gradient = jax.value_and_grad(loss, has_aux=True)(state.params, batch)
         if self.l1_weight:
             pull = jax.grad(l1_norm)(state.params)
@@ -111,22 +103,33 @@ class Learner(Agent):
         epochs: int,
         num_minibatches: int,
     ) -> tuple[AgentState, Metrics]:
-        """Shuffled passes over `data`, whose arrays are [T, B, ...]."""
-        size = self.rollout_steps * self.spec.num_envs
-        data = jax.tree.map(lambda x: x.reshape(size, *x.shape[2:]), data)
-        orders = jax.vmap(lambda key: jax.random.permutation(key, size))(
-            jax.random.split(key, epochs)
-        )
+        """Shuffled passes over the steps in `data`, whose arrays are [T, B, ...]."""
+        steps = jax.tree.map(lambda x: x.reshape(-1, *x.shape[2:]), data)
+        return self.minibatch_epochs(state, loss, steps, key, progress, epochs, num_minibatches)
+
+    def minibatch_epochs(
+        self,
+        state: AgentState,
+        loss: Loss,
+        data: Any,
+        key: Array,
+        progress: Array,
+        epochs: int,
+        num_minibatches: int,
+    ) -> tuple[AgentState, Metrics]:
+        """Shuffled passes over the first axis of `data`."""
+        size, keys = len(jax.tree.leaves(data)[0]), jax.random.split(key, epochs)
+        orders = jax.vmap(lambda key: jax.random.permutation(key, size))(keys)
 
         def step(state: AgentState, rows: Array) -> tuple[AgentState, Metrics]:
-            return self.descend(state, loss, jax.tree.map(lambda x: x[rows], data), progress)
+            return self.gradient_step(state, loss, jax.tree.map(lambda x: x[rows], data), progress)
 
         state, metrics = jax.lax.scan(step, state, orders.reshape(epochs * num_minibatches, -1))
         return state, jax.tree.map(jnp.mean, metrics)
 
 
 def l1_norm(params: Any) -> Array:
-    """Of the kernels. With few demonstrations and many clues, it favours the simple rule."""
+    """Of the kernels. With few demonstrations and many features, it favours the simple rule."""
     leaves = jax.tree.leaves_with_path(params)
     return jnp.sum(jnp.stack([jnp.abs(x).sum() for path, x in leaves if path[-1].key == "kernel"]))
 

@@ -13,10 +13,10 @@ from flax import struct
 from jax import Array
 from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 
+from arcbase.agents.heads.model import make_model
 from arcbase.agents.interface import AgentState, Fraction, Metrics, Transition
 from arcbase.agents.learner import Learner, explained_variance
-from arcbase.agents.painters.head import PaintingModel
-from arcbase.agents.returns import lambda_returns, next_values
+from arcbase.agents.returns import lambda_returns, next_state_values
 
 
 class Sample(NamedTuple):
@@ -54,11 +54,7 @@ class PPO(Learner):
 
     @property
     def model(self) -> nn.Module:
-        if isinstance(model := super().model, PaintingModel):
-            return model.clone(sharpness=3.0)
-        # Start with small selections: a large one at random does harm, which hides what each
-        # cell earns and teaches the policy to paint nothing.
-        return model.clone(cell_cost=2.0)
+        return make_model(self.network, self.spec).for_policy()
 
     def check(self, env: Any) -> None:
         super().check(env)
@@ -83,26 +79,31 @@ class PPO(Learner):
         def value_of(observation: Array, action_mask: Array) -> Array:
             return self.forward(state.params, observation, action_mask)[1]
 
-        log_prob, value = rollout.notes
-        target = lambda_returns(
-            self.learned_reward(rollout.reward),
-            self.gamma * rollout.discount,
-            rollout.last,
-            next_values(value_of, rollout, value, self.spec.max_episode_steps),
-            self.gae_lambda,
-        )
-        advantage = target - value
-        advantage = (advantage - advantage.mean()) / (advantage.std() + 1e-8)
-        samples = Sample(
-            rollout.observation, rollout.action_mask, rollout.action, log_prob, advantage, target
+        log_prob, value = rollout.aux
+        samples = self.samples(
+            rollout, log_prob, value, next_state_values(value_of, rollout, value)
         )
         state, metrics = self.fit(
             state, self.loss, samples, key, progress, self.epochs, self.num_minibatches
         )
-        return state, metrics | {"explained_variance": explained_variance(value, target)}
+        return state, metrics | {"explained_variance": explained_variance(value, samples.target)}
+
+    def samples(
+        self, steps: Transition, log_prob: Array, value: Array, next_value: Array
+    ) -> Sample:
+        """With normalised GAE(λ) advantages; all [T, B]."""
+        reward, discount = self.learned_reward(steps.reward), self.gamma * steps.discount
+        target = lambda_returns(reward, discount, steps.last, next_value, self.gae_lambda)
+        advantage = target - value
+        advantage = (advantage - advantage.mean()) / (advantage.std() + 1e-8)
+        return Sample(
+            steps.observation, steps.action_mask, steps.action, log_prob, advantage, target
+        )
 
     def loss(self, params: Any, batch: Sample) -> tuple[Array, Metrics]:
-        policy, value = self.forward(params, batch.observation, batch.action_mask)
+        return self.objective(*self.forward(params, batch.observation, batch.action_mask), batch)
+
+    def objective(self, policy: Any, value: Array, batch: Sample) -> tuple[Array, Metrics]:
         chex.assert_equal_shape([value, batch.target])
         policy_loss, metrics = clipped_policy_loss(
             policy.log_prob(batch.action), batch.log_prob, batch.advantage, self.clip_epsilon

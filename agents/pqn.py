@@ -11,7 +11,7 @@ from pydantic import PositiveInt
 
 from arcbase.agents.interface import AgentState, Fraction, Metrics, Transition
 from arcbase.agents.q_learning import QLearner, Sample
-from arcbase.agents.returns import lambda_returns, next_values
+from arcbase.agents.returns import lambda_returns, next_state_values
 
 
 class PQN(QLearner):
@@ -33,7 +33,7 @@ class PQN(QLearner):
             self.learned_reward(rollout.reward),
             self.gamma * rollout.discount,
             rollout.last,
-            next_values(best_value, rollout, rollout.notes, self.spec.max_episode_steps),
+            next_state_values(best_value, rollout, rollout.aux),
             self.q_lambda,
         )
         samples = Sample(rollout.observation, rollout.action_mask, rollout.action, target)

@@ -9,8 +9,8 @@ import jax.numpy as jnp
 from jax import Array
 from pydantic import PositiveFloat
 
-from arcbase.agents.heads.distributions import RULED_OUT, Choices, random_action
-from arcbase.agents.heads.model import Model
+from arcbase.agents.heads.distributions import RULED_OUT, Categorical, random_action
+from arcbase.agents.heads.model import make_model
 from arcbase.agents.interface import Fraction, Metrics
 from arcbase.agents.learner import Learner, explained_variance
 from arcbase.envs.errors import InputError
@@ -31,10 +31,7 @@ class QLearner(Learner):
 
     @property
     def model(self) -> nn.Module:
-        # A cell in a box starts out costing what spoiling it does. Otherwise some seeds learn that
-        # every fill is harmful before they find the small boxes, and never try one again.
-        model = super().model
-        return model.clone(cell_cost=0.2) if isinstance(model, Model) else model
+        return make_model(self.network, self.spec).for_q_values()
 
     def check(self, env: Any) -> None:
         super().check(env)
@@ -48,7 +45,7 @@ class QLearner(Learner):
                 "the cells, and their values do not split cell by cell. Use point, bbox or PPO."
             )
 
-    def q_values(self, params: Any, observation: Array, action_mask: Array) -> Choices:
+    def q_values(self, params: Any, observation: Array, action_mask: Array) -> Categorical:
         """Q = the state's value + the action's score, as in a duelling network."""
         scores, value = self.forward(params, observation, action_mask)
         # A state with nothing allowed has no action to value; it counts as the state's own.

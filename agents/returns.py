@@ -6,13 +6,15 @@ and takes nothing from the episode that follows.
 """
 
 from collections.abc import Callable
+from typing import Any
 
 import chex
 import jax
 import jax.numpy as jnp
 from jax import Array
 
-from arcbase.agents.interface import Transition
+from arcbase import compat
+from arcbase.agents.sources import Transition
 
 
 def lambda_returns(
@@ -46,21 +48,23 @@ def n_step_returns(reward: Array, discount: Array, last: Array) -> tuple[Array, 
     return jnp.where(counted, before * reward, 0).sum(0), after[-1], counted.sum(0) - 1
 
 
-def next_values(
-    value_of: Callable[[Array, Array], Array],
-    rollout: Transition,
-    values: Array,
-    max_episode_steps: int,
+def next_state_values(
+    value_of: Callable[..., Array], rollout: Transition, values: Array, *extra: Any
 ) -> Array:
-    """`value_of(next_obs, next_action_mask)` at every step that does not terminate.
+    """`value_of(next_obs, next_action_mask, *extra)` at every step that does not terminate.
 
-    That is values[t + 1], except at a truncation and at the rollout's end. Truncations are at
-    least `max_episode_steps` apart, so a few calls an environment do instead of T.
+    That is values[t + 1], except at a truncation and at the rollout's end. So `value_of` is called
+    only as often as any one environment has such steps, instead of T times.
     """
-    steps, batch = values.shape
     unknown = (rollout.last & (rollout.discount > 0)).at[-1].set(True)
-    at_most = min(steps, 1 + -(-(steps - 1) // max_episode_steps))
-    where = jnp.argsort(~unknown, axis=0)[:at_most], jnp.arange(batch)
-    reached = jax.tree.map(lambda x: x[where], (rollout.next_obs, rollout.next_action_mask))
-    found = jax.lax.map(lambda seen: value_of(*seen), reached)
-    return jnp.roll(values, -1, 0).at[where].set(found)
+    times, envs = jnp.argsort(~unknown, axis=0), jnp.arange(values.shape[1])
+    reached = rollout.next_obs, rollout.next_action_mask, *extra
+
+    def fill(count: Array, found: Array) -> Array:
+        where = times[count], envs
+        return found.at[where].set(value_of(*jax.tree.map(lambda x: x[where], reached)))
+
+    return jax.lax.fori_loop(0, unknown.sum(0).max(), fill, jnp.roll(values, -1, 0))
+
+
+__getattr__ = compat.getter(__name__)

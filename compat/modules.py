@@ -21,7 +21,8 @@ MOVED = {
     "experiment.checkpoints": "experiment.storage.checkpoints",
     "experiment.composition": "experiment.launch.composition",
     "experiment.run": "experiment.launch.run",
-    "experiment.run_folder": "experiment.storage.run_folder",
+    "experiment.run_folder": "experiment.storage.run_folder experiment.errors",
+    "experiment.setup": "experiment.launch.setup",
     "experiment.sweep_folder": "experiment.storage.sweep_folder",
     "experiment.sweeps": "experiment.launch.sweeps",
 }

@@ -7,6 +7,8 @@ from functools import wraps
 from operator import attrgetter
 from typing import Any
 
+from arcbase.compat import agents
+
 # By the class that has them: each old name, and its new one.
 _METHODS = {
     "Environment": {"case_names": "episode_names"},
@@ -38,14 +40,16 @@ def keeps_old_names[T: type](base: T) -> T:
             for given, lacking in ((old, new), (new, old)):
                 if given in vars(cls) and lacking not in vars(cls):
                     setattr(cls, lacking, vars(cls)[given])
-        for name in ("reset", "example"):
+        if base.__name__ == "Agent":
+            agents.adapt(cls)
+        for name in ("reset", "example") if base.__name__ == "Environment" else ():
             method = vars(cls).get(name)
             if callable(method) and "episode_index" in inspect.signature(method).parameters:
                 setattr(cls, name, _accepting(_ARGUMENTS, method))
 
     def on_subclass(cls: Any, **options: Any) -> None:
         adapt(cls)
-        super(base, cls).__init_subclass__(**options)
+        super(base, cls).__init_subclass__(**options)  # type: ignore[arg-type]
 
     adapt(base)
     base.__init_subclass__ = classmethod(on_subclass)  # type: ignore[assignment]

@@ -6,6 +6,7 @@ from arcbase.envs.arc.scenarios import available_task_ids
 from arcbase.envs.errors import InputError
 from arcbase.envs.interface import TimeStep
 from arcbase.envs.registry import create_jumanji_env, make_env, to_gymnasium
+from arcbase.envs.samplers import TaskSampler
 from arcbase.envs.wrappers import AutoReset, EpisodeMetrics, FlatActions
 
 __all__ = [
@@ -14,6 +15,7 @@ __all__ = [
     "FlatActions",
     "InputError",
     "Op",
+    "TaskSampler",
     "TimeStep",
     "available_task_ids",
     "create_jumanji_env",

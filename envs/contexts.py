@@ -80,6 +80,8 @@ class Contextual(StatefulWrapper):
     def episode_names(self) -> tuple[str, ...]:
         return tuple(name for name in self.ids for _ in self.env.episode_names())
 
+    model = Environment.model  # The context is part of the state to plan from.
+
     def describe(self) -> dict[str, Any]:
         return self.env.describe() | self.facts
 

@@ -1,7 +1,7 @@
 """What every environment offers: pure functions for one episode, to `jit`, `vmap` and `scan`."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Annotated, Any, NamedTuple
 
 import jax
@@ -41,12 +41,19 @@ class TimeStep(struct.PyTreeNode):
         return self.truncated | (self.discount == 0)
 
 
+class EnvModel(NamedTuple):
+    """The environment as a planner sees it. Its functions take one episode's state."""
+
+    state: Any  # [B]
+    step: Callable[[Any, Any], tuple[Any, TimeStep]]  # of (state, action), with no auto-reset
+    observe: Callable[[Any], tuple[Any, Array]]
+
+
 @compat.keeps_old_names
 class Environment(ABC):
     """Holds only what shapes the compiled program, and is hashable. Data goes in `params`."""
 
-    # Truncation happens at this many steps, and at no other time.
-    max_episode_steps: int
+    max_episode_steps: int  # No episode is longer.
 
     @abstractmethod
     def reset(
@@ -88,9 +95,11 @@ class Environment(ABC):
         """The `params` of an environment that `env._target_` names."""
         return {name: jnp.float32(feature.default) for name, feature in self.features().items()}
 
-    def only_task(self, params: Any, task: Array) -> Any:
-        """Parameters with which `reset` draws from that task alone, for a policy per task."""
-        raise NotImplementedError
+    def model(self, state: Any, params: Any) -> EnvModel:
+        """For planning from `state`."""
+        return EnvModel(
+            state, lambda s, a: self.step(s, a, params), lambda s: self.observe(s, params)
+        )
 
     def summarise(self, means: Mapping[str, float]) -> dict[str, float | None]:
         """Metrics over episodes, from the means of `extras["episode_metrics"]`."""

@@ -2,7 +2,7 @@
 
 import dataclasses
 import pkgutil
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any, Self, cast, get_type_hints
 
 from pydantic import BaseModel, ConfigDict, ValidationError, create_model, model_validator
@@ -44,7 +44,7 @@ class Settings(BaseModel):
 
 def instantiate[T](key: str, values: Mapping[str, Any], base: type[T], **supplied: Any) -> T:
     """Builds the dataclass that `_target_` names, after checking the other keys by its fields."""
-    labels = ("name", "head")  # for other keys' defaults to refer to
+    labels = ("name", "head", "network_layer_norm")  # for other keys' defaults to refer to
     values = {name: value for name, value in values.items() if name not in labels}
     target = values.pop("_target_", None)
     try:
@@ -69,3 +69,15 @@ def _annotation(cls: type, field: dataclasses.Field) -> Any:
         "Holder", (), {"__annotations__": {"x": field.type}, "__module__": cls.__module__}
     )
     return get_type_hints(holder, include_extras=True)["x"]
+
+
+def flatten(values: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for key, value in values.items():
+        if isinstance(value, Mapping) and value:
+            yield from flatten(value, f"{prefix}{key}.")
+        else:
+            yield f"{prefix}{key}", value
+
+
+def key_of(override: str) -> str:
+    return override.partition("=")[0].lstrip("+~")

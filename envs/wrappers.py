@@ -10,7 +10,7 @@ from flax import struct
 from jax import Array
 
 from arcbase.envs.errors import InputError
-from arcbase.envs.interface import Environment, TimeStep
+from arcbase.envs.interface import Environment, EnvModel, Feature, TimeStep
 from arcbase.envs.spaces import ActionSpace, CoordinateSpace, Discrete, ObservationSpace
 
 
@@ -33,8 +33,20 @@ class Wrapper(Environment):
     ) -> tuple[Any, TimeStep]:
         return self.env.reset(key, params, episode_index)
 
+    def next_episode(self, state: Any, key: Array, params: Any) -> tuple[Any, TimeStep]:
+        return self.env.next_episode(state, key, params)
+
     def step(self, state: Any, action: Any, params: Any) -> tuple[Any, TimeStep]:
         return self.env.step(state, action, params)
+
+    def model(self, state: Any, params: Any) -> EnvModel:
+        return self.env.model(state, params)
+
+    def features(self) -> dict[str, Feature]:
+        return self.env.features()
+
+    def default_params(self) -> dict[str, Array]:
+        return self.env.default_params()
 
     def observation_space(self, params: Any) -> ObservationSpace:
         return self.env.observation_space(params)
@@ -71,6 +83,9 @@ class StatefulWrapper(Wrapper):
 
     def observe(self, state: WrappedState, params: Any) -> tuple[Array, Array]:
         return self.env.observe(state.inner, params)
+
+    def model(self, state: WrappedState, params: Any) -> EnvModel:
+        return self.env.model(state.inner, params)
 
     def export_state(self, state: WrappedState) -> WrappedState:
         return state.replace(inner=self.env.export_state(state.inner))
@@ -128,6 +143,10 @@ class AutoReset(StatefulWrapper):
         own = dict(zip(("stream", "counter"), jax.random.bits(later_key, (2,)), strict=True))
         return WrappedState(inner, own), self._keep_next(timestep)
 
+    def next_episode(self, state: WrappedState, key: Array, params: Any) -> tuple[Any, TimeStep]:
+        inner, timestep = self.env.next_episode(state.inner, key, params)
+        return state.replace(inner=inner), self._keep_next(timestep)
+
     def step(self, state: WrappedState, action: Any, params: Any) -> tuple[Any, TimeStep]:
         # Any two different keys are independent, and counting is far cheaper than `split`.
         own = state.own | {"counter": state.own["counter"] + 1}
@@ -155,6 +174,9 @@ class FlatActions(Wrapper):
         self, key: Array, params: Any, episode_index: Array | None = None
     ) -> tuple[Any, TimeStep]:
         return self._flatten(*self.env.reset(key, params, episode_index), params)
+
+    def next_episode(self, state: Any, key: Array, params: Any) -> tuple[Any, TimeStep]:
+        return self._flatten(*self.env.next_episode(state, key, params), params)
 
     def step(self, state: Any, action: Array, params: Any) -> tuple[Any, TimeStep]:
         parts = self._space(params).unflatten(action)

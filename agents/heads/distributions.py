@@ -46,7 +46,7 @@ def _entropy(log_probs: Array) -> Array:
     return -(jnp.exp(log_probs) * log_probs).sum(-1)
 
 
-class Choices(struct.PyTreeNode):
+class Categorical(struct.PyTreeNode):
     """The table alone, which is all of a discrete action, a point, or a box from a flat head."""
 
     space: Any = struct.field(pytree_node=False)
@@ -57,9 +57,9 @@ class Choices(struct.PyTreeNode):
     def sample(self, key: Array | None) -> Any:
         """An action; without a key, the likeliest operation and then its likeliest selection."""
         table_key, rest_key = _split(key)
-        slot_key, place_key = _split(table_key)
-        slot = _pick(self._operation_scores(), slot_key)
-        return self._action(slot, _pick(_at(self.table, slot), place_key), rest_key)
+        operation_key, place_key = _split(table_key)
+        index = _pick(self._operation_scores(), operation_key)
+        return self._action(index, _pick(_at(self.table, index), place_key), rest_key)
 
     def log_prob(self, action: Any) -> Array:
         return self._entry(action) - jax.nn.logsumexp(self._operation_scores(), -1)
@@ -78,8 +78,8 @@ class Choices(struct.PyTreeNode):
     # As action values.
 
     def best(self) -> Any:
-        slot = self.table.max(1).argmax(-1)
-        return self._action(slot, _at(self.table, slot).argmax(-1), None)
+        index = self.table.max(1).argmax(-1)
+        return self._action(index, _at(self.table, index).argmax(-1), None)
 
     def best_score(self) -> Array:
         return self.table.max((1, 2))
@@ -91,17 +91,17 @@ class Choices(struct.PyTreeNode):
         return jax.nn.logsumexp(self.table, 1)
 
     def _entry(self, action: Any) -> Array:
-        slot, place = self._locate(action)
-        return _at(_at(self.table, slot), place)
+        index, place = self._locate(action)
+        return _at(_at(self.table, index), place)
 
     def _locate(self, action: Any) -> tuple[Array, Array]:
         return jnp.divmod(self.space.flatten(action), self.table.shape[1])
 
-    def _action(self, slot: Array, place: Array, key: Array | None) -> Any:
-        return self.space.unflatten(slot * self.table.shape[1] + place)
+    def _action(self, index: Array, place: Array, key: Array | None) -> Any:
+        return self.space.unflatten(index * self.table.shape[1] + place)
 
 
-class BoxChoices(Choices):
+class BoxDistribution(Categorical):
     """The table picks the first corner. A second corner scores by itself and by the box's cells."""
 
     corner: Array  # f32[B, N, A]
@@ -121,7 +121,7 @@ class BoxChoices(Choices):
         second = self._second(*self._locate(action))
         return self._entry(action) + _at(second, self._second_place(action)) - largest(second, -1)
 
-    def _second(self, slot: Array, first: Array) -> Array:
+    def _second(self, index: Array, first: Array) -> Array:
         n = self.space.canvas
         lines = np.arange(n)
 
@@ -129,12 +129,12 @@ class BoxChoices(Choices):
             """[b, end, line]: whether the line lies from start[b] to end, either way round."""
             return ((lines - start[:, None, None]) * (lines - lines[:, None]) <= 0).astype(float)
 
-        inside = _at(self.inside, slot).reshape(-1, n, n)
+        inside = _at(self.inside, index).reshape(-1, n, n)
         sums = jnp.einsum("brh,bhw,bcw->brc", between(first // n), inside, between(first % n))
-        single, corner = (_at(self.mask[:, layer], slot) > 0 for layer in range(2))
+        single, corner = (_at(self.mask[:, layer], index) > 0 for layer in range(2))
         same = first[:, None] == np.arange(n * n)
         allowed = jnp.where(same, single, corner & (corner & same).any(-1, keepdims=True))
-        return jnp.where(allowed, _at(self.corner, slot) + sums.reshape(-1, n * n), RULED_OUT)
+        return jnp.where(allowed, _at(self.corner, index) + sums.reshape(-1, n * n), RULED_OUT)
 
     def _second_place(self, action: Action) -> Array:
         return action["row2"] * self.space.canvas + action["column2"]
@@ -143,14 +143,14 @@ class BoxChoices(Choices):
         first = action["row1"] * self.space.canvas + action["column1"]
         return self.space.operation_index(action["operation"]), first
 
-    def _action(self, slot: Array, place: Array, key: Array | None) -> Action:
-        n, second = self.space.canvas, _pick(self._second(slot, place), key)
+    def _action(self, index: Array, place: Array, key: Array | None) -> Action:
+        n, second = self.space.canvas, _pick(self._second(index, place), key)
         corners = (*jnp.divmod(place, n), *jnp.divmod(second, n))
         coordinates = dict(zip(self.space.coordinates, corners, strict=True))
-        return {"operation": self.space.operation(slot), **coordinates}
+        return {"operation": self.space.operation(index), **coordinates}
 
 
-class MaskChoices(Choices):
+class MaskDistribution(Categorical):
     """The table picks the operation (N = 1); each cell is then selected by its own coin."""
 
     cells: Array  # f32[B, H * W, A], log-odds; RULED_OUT where masked
@@ -169,37 +169,37 @@ class MaskChoices(Choices):
         return _at(self.cells, self.space.operation_index(action["operation"]))
 
     def _locate(self, action: Action) -> tuple[Array, Array]:
-        slot = self.space.operation_index(action["operation"])
-        return slot, jnp.zeros_like(slot)
+        index = self.space.operation_index(action["operation"])
+        return index, jnp.zeros_like(index)
 
-    def _action(self, slot: Array, place: Array, key: Array | None) -> Action:
-        odds = _at(self.cells, slot).reshape(-1, self.space.canvas, self.space.canvas)
+    def _action(self, index: Array, place: Array, key: Array | None) -> Action:
+        odds = _at(self.cells, index).reshape(-1, self.space.canvas, self.space.canvas)
         selection = odds > 0 if key is None else jax.random.bernoulli(key, jax.nn.sigmoid(odds))
-        return {"operation": self.space.operation(slot), "selection": selection}
+        return {"operation": self.space.operation(index), "selection": selection}
 
 
 def scores_per_cell(space: Any) -> int:
-    """How many scores `cell_choices` needs for each cell and operation."""
+    """How many scores `cell_distribution` needs for each cell and operation."""
     return {BoxSpace: 3, MaskSpace: 2}.get(type(space), 1)
 
 
-def cell_choices(space: Any, scores: list[Array], action_mask: Array) -> Choices:
+def cell_distribution(space: Any, scores: list[Array], action_mask: Array) -> Categorical:
     """From `scores_per_cell` arrays of f32[B, H * W, A]."""
     mask = action_mask.reshape(len(action_mask), -1, *scores[0].shape[1:])
     table = jnp.where(mask.any(1), scores[0], RULED_OUT)
     if isinstance(space, BoxSpace):
-        return BoxChoices(space, table, scores[1], scores[2], mask)
+        return BoxDistribution(space, table, scores[1], scores[2], mask)
     if isinstance(space, MaskSpace):
         cells = jnp.where(mask[:, 0], scores[1], RULED_OUT)
-        return MaskChoices(space, jax.nn.logsumexp(table, 1, keepdims=True), cells)
-    return Choices(space, table)
+        return MaskDistribution(space, jax.nn.logsumexp(table, 1, keepdims=True), cells)
+    return Categorical(space, table)
 
 
-def flat_choices(space: Any, scores: Array, action_mask: Array) -> Choices:
+def flat_distribution(space: Any, scores: Array, action_mask: Array) -> Categorical:
     """From f32[B, size], in the order of `space.flatten`."""
     table = jnp.where(jax.vmap(space.flatten_mask)(action_mask), scores, RULED_OUT)
     num_operations = len(space.operations) if hasattr(space, "operations") else space.size
-    return Choices(space, table.reshape(len(table), num_operations, -1).swapaxes(1, 2))
+    return Categorical(space, table.reshape(len(table), num_operations, -1).swapaxes(1, 2))
 
 
 def random_action(space: Any, action_mask: Array, key: Array) -> Any:
@@ -209,9 +209,9 @@ def random_action(space: Any, action_mask: Array, key: Array) -> Any:
         return jax.vmap(space.sample)(jax.random.split(key, batch))
     if hasattr(space, "operations"):
         zeros = jnp.zeros((batch, space.canvas**2, len(space.operations)))
-        choices = cell_choices(space, [zeros] * scores_per_cell(space), action_mask)
+        distribution = cell_distribution(space, [zeros] * scores_per_cell(space), action_mask)
     else:
-        choices = flat_choices(space, jnp.zeros((batch, space.size)), action_mask)
-    allowed = choices.table > RULED_OUT / 2
+        distribution = flat_distribution(space, jnp.zeros((batch, space.size)), action_mask)
+    allowed = distribution.table > RULED_OUT / 2
     shares = -jnp.log(jnp.maximum(allowed.sum(1, keepdims=True), 1))
-    return choices.replace(table=jnp.where(allowed, shares, RULED_OUT)).sample(key)
+    return distribution.replace(table=jnp.where(allowed, shares, RULED_OUT)).sample(key)

@@ -1,4 +1,4 @@
-"""A policy over continuous actions, with the methods of `Choices` that PPO uses."""
+"""A policy over continuous actions, with the methods of `Categorical` that PPO uses."""
 
 import math
 

@@ -29,9 +29,9 @@ def cell_features(observation: Array) -> Array:
     colours = np.arange(-1, NUM_COLOURS, dtype=np.float32)
     # A product spreads the channels over one long axis, so that the comparison is vectorised.
     # `jax.nn.one_hot` compares eleven at a time, and takes longer than the layer that follows.
-    spread = np.hstack([pick.repeat(len(colours), 1), pick[:, 1:] - pick[:, :1]])
+    projection = np.hstack([pick.repeat(len(colours), 1), pick[:, 1:] - pick[:, :1]])
     wanted = np.hstack([np.tile(colours, len(pick)), np.zeros(len(pick) - 1, np.float32)])
-    equal = observation.astype(jnp.float32) @ spread == wanted
+    equal = observation.astype(jnp.float32) @ projection == wanted
     return (equal ^ (np.arange(len(wanted)) >= len(pick) * len(colours))).astype(jnp.float32)
 
 

@@ -1,4 +1,4 @@
-"""All that a painter may know of an input grid, and the sizes that its output may have."""
+"""The hand-made features of an input grid, with the sizes that its output may have."""
 
 from typing import NamedTuple
 
@@ -14,7 +14,7 @@ from arcbase.envs.arc.grids import NUM_COLOURS
 COLOURS = np.arange(NUM_COLOURS)
 
 
-class Clues(NamedTuple):
+class Features(NamedTuple):
     """What a painter does not read is never computed."""
 
     channels: Array  # int[B, H, W, C]: the input, then any other demonstrations
@@ -25,8 +25,8 @@ class Clues(NamedTuple):
     task: Array | None = None  # f32[B, V], a learned vector
 
 
-def find_clues(channels: Array) -> Clues:
-    return Clues(channels, *jax.vmap(_of_one)(channels[..., 0].astype(jnp.int32)))
+def hand_made_features(channels: Array) -> Features:
+    return Features(channels, *jax.vmap(_of_one)(channels[..., 0].astype(jnp.int32)))
 
 
 def _of_one(grid: Array) -> tuple[Array, ...]:

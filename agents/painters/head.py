@@ -1,6 +1,6 @@
 """The model round a painter: it reads the input, never the working grid, and paints its picture."""
 
-from typing import Any
+from typing import Any, Self
 
 import flax.linen as nn
 import jax
@@ -8,27 +8,53 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from arcbase.agents.heads.distributions import RULED_OUT, Choices
+from arcbase.agents.heads.distributions import RULED_OUT, Categorical
 from arcbase.agents.interface import Spec
-from arcbase.agents.painters.features import find_clues
-from arcbase.agents.painters.pictures import Picture, painting_choices
+from arcbase.agents.painters import pictures
+from arcbase.agents.painters.features import hand_made_features
+from arcbase.agents.painters.pictures import Picture, painting_scores
 from arcbase.envs.arc.environment import TASK_BASE
 
 _TASK_WIDTH = 32
 
 
+class Painter(nn.Module):
+    """A network that maps hand-made `Features` to logits of each cell's colour."""
+
+    @nn.nowrap
+    def make_model(self, spec: Spec) -> "PaintingModel":
+        return PaintingModel(self, spec)
+
+
 class PaintingModel(nn.Module):
+    """It has the methods of `Model` that a learner uses."""
+
     torso: nn.Module
     spec: Spec
     sharpness: float = 1.0  # multiplies the scores, which lie between -1 and 1
 
-    def __call__(self, observation: Array, action_mask: Array) -> tuple[Choices, Array]:
+    def check(self, env: Any) -> None:
+        pictures.check_can_paint(env)
+
+    def for_policy(self) -> Self:
+        return self.clone(sharpness=3.0)
+
+    def for_q_values(self) -> Self:
+        return self
+
+    @nn.nowrap
+    def plan(self, params: Any, observation: Array) -> pictures.Plan:
+        picture: Any = self.apply(params, observation, method="picture_and_value")[0]
+        attempts = pictures.likeliest(picture), pictures.runner_up(picture)
+        return pictures.Plan(self.spec.action_space, *map(pictures.certain, attempts))
+
+    def __call__(self, observation: Array, action_mask: Array) -> tuple[Categorical, Array]:
         picture, value = self.picture_and_value(observation)
-        choices = painting_choices(
+        distribution = painting_scores(
             self.spec.action_space, picture, observation[..., 0], action_mask
         )
-        table = jnp.maximum(self.sharpness * choices.table, RULED_OUT)
-        return choices.replace(table=table), value
+        table = jnp.maximum(self.sharpness * distribution.table, RULED_OUT)
+        return distribution.replace(table=table), value
 
     @nn.compact
     def picture_and_value(self, observation: Array) -> tuple[Picture, Array]:
@@ -38,17 +64,17 @@ class PaintingModel(nn.Module):
             channels, digits = channels[..., :-2], channels[:, 0, 0, -2:].astype(int)
             vectors = nn.Embed(self.spec.num_task_vectors, _TASK_WIDTH, name="tasks")
             task = vectors(digits[:, 0] * TASK_BASE + digits[:, 1])
-        clues = find_clues(channels)._replace(task=task)
+        features = hand_made_features(channels)._replace(task=task)
 
         # Each axis weighs the ways to find its length, which start with "as in the input" ahead.
-        count, n = clues.sizes.shape[-1], channels.shape[1]
+        count, n = features.sizes.shape[-1], channels.shape[1]
         ways = 3 * self.param("size", nn.initializers.zeros, (2, count)) + 4.0 * np.eye(1, count)
         if task is not None:
             ways = ways + nn.Dense(2 * count, name="task_size")(task).reshape(-1, 2, count)
-        offers = clues.sizes[..., None] == np.arange(1, n + 1)
+        offers = features.sizes[..., None] == np.arange(1, n + 1)
         size = jnp.log((nn.softmax(ways)[..., None] * offers).sum(-2) + 1e-6)
 
-        picture = Picture(nn.log_softmax(self.torso(clues)), size)
+        picture = Picture(nn.log_softmax(self.torso(features)), size)
         value = self.param("value", nn.initializers.zeros, ())
         return jax.tree.map(lambda x: x[which], picture), jnp.full(len(observation), value)
 

@@ -3,7 +3,6 @@
 It has the parameters of PPO or PQN with the same network, so `init_from` can warm-start them.
 """
 
-from functools import partial
 from typing import Any
 
 import jax
@@ -12,33 +11,34 @@ from jax import Array
 
 from arcbase.agents.interface import AgentState, Metrics
 from arcbase.agents.learner import Learner
-from arcbase.agents.painters.networks import Painter
+from arcbase.agents.painters.head import Painter
 from arcbase.agents.painters.pictures import colour_loss, size_loss
-from arcbase.envs.arc.environment import ArcEnv, Example
+from arcbase.agents.sources import Examples
+from arcbase.envs.arc.environment import Example
 from arcbase.envs.errors import InputError
 
 
 class Imitation(Learner):
-    """A step is one demonstration shown: each update takes `rollout_steps` gradient steps."""
+    """Each update takes `rollout_steps` gradient steps, on `num_envs` demonstrations each."""
+
+    @property
+    def source(self) -> Examples:
+        return Examples((self.rollout_steps, self.spec.num_envs))
 
     def check(self, env: Any) -> None:
         if not isinstance(self.network, Painter):
             raise InputError("agent=imitation needs a painter, such as network=painter_pointer.")
         super().check(env)
 
-    def lessons(self, env: ArcEnv, env_params: Any, key: Array) -> Example:
-        keys = jax.random.split(key, (self.rollout_steps, self.spec.num_envs))
-        return jax.vmap(jax.vmap(partial(env.example, params=env_params)))(keys)
-
     def learn(
-        self, state: AgentState, rollout: Any, key: Array, progress: Array
+        self, state: AgentState, batches: Example, key: Array, progress: Array
     ) -> tuple[AgentState, Metrics]:
         def step(state: AgentState, batch: Example) -> tuple[AgentState, Metrics]:
-            return self.descend(state, self.loss, batch, progress)
+            return self.gradient_step(state, self.loss, batch, progress)
 
-        state, metrics = jax.lax.scan(step, state, rollout)
+        state, metrics = jax.lax.scan(step, state, batches)
         return state, jax.tree.map(jnp.mean, metrics)
 
     def loss(self, params: Any, batch: Example) -> tuple[Array, Metrics]:
-        picture = self.picture(params, batch.observation)
+        picture: Any = self.model.apply(params, batch.observation, method="picture_and_value")[0]
         return colour_loss(picture.colours, batch.target) + size_loss(picture, batch.target), {}

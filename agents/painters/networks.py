@@ -7,13 +7,10 @@ from pydantic import PositiveInt
 
 from arcbase.agents.networks.cells import CellResNet
 from arcbase.agents.networks.layers import largest
-from arcbase.agents.painters.features import COLOURS, Clues
+from arcbase.agents.painters.features import COLOURS, Features
+from arcbase.agents.painters.head import Painter
 
 _FAINT = nn.initializers.normal(0.02)
-
-
-class Painter(nn.Module):
-    """A subclass is called with `Clues`. As a `network`, it gets the painting head."""
 
 
 class PointerNet(Painter):
@@ -22,12 +19,12 @@ class PointerNet(Painter):
     width: PositiveInt = 16
 
     @nn.compact
-    def __call__(self, clues: Clues) -> Array:
-        count = clues.sources.shape[-1]
-        x = nn.Dense(self.width, kernel_init=_FAINT)(clues.conditions.astype(float)) + 0.1
-        scores = nn.Dense(count)(nn.relu(_for_task(x, clues)))
-        scores += 3 * (clues.sources > 0) * self.param("kernel", nn.initializers.zeros, (count,))
-        offers = clues.sources[..., None, :] == COLOURS[:, None]
+    def __call__(self, features: Features) -> Array:
+        count = features.sources.shape[-1]
+        x = nn.Dense(self.width, kernel_init=_FAINT)(features.conditions.astype(float)) + 0.1
+        scores = nn.Dense(count)(nn.relu(_for_task(x, features)))
+        scores += 3 * (features.sources > 0) * self.param("kernel", nn.initializers.zeros, (count,))
+        offers = features.sources[..., None, :] == COLOURS[:, None]
         return jnp.log((nn.softmax(scores)[..., None, :] * offers).sum(-1) + 1e-5)
 
 
@@ -41,24 +38,24 @@ class ColourNet(Painter):
     width: PositiveInt = 16
 
     @nn.compact
-    def __call__(self, clues: Clues) -> Array:
-        offers = clues.sources[..., None, : -len(COLOURS)] == COLOURS[:, None]
-        x = _own_colour(clues, self.width)
+    def __call__(self, features: Features) -> Array:
+        offers = features.sources[..., None, : -len(COLOURS)] == COLOURS[:, None]
+        x = _own_colour(features, self.width)
         x += nn.Dense(self.width, kernel_init=_FAINT)(offers.astype(float))
-        x += nn.Dense(self.width, kernel_init=_FAINT)(clues.facts.astype(float))[..., None, :]
-        x = _for_task(x, clues)
+        x += nn.Dense(self.width, kernel_init=_FAINT)(features.facts.astype(float))[..., None, :]
+        x = _for_task(x, features)
         return _colour_logits(self, x + _mix_colours(nn.relu(x), nn.relu(x)))
 
 
 class ColourConvNet(Painter):
-    """Shares weights among the colours too, but convolves the bare grid and reads no other clue."""
+    """Shares weights among colours too, but convolves the bare grid, with no other feature."""
 
     width: PositiveInt = 12
     depth: PositiveInt = 2
 
     @nn.compact
-    def __call__(self, clues: Clues) -> Array:
-        x = _for_task(_own_colour(clues, self.width), clues)
+    def __call__(self, features: Features) -> Array:
+        x = _for_task(_own_colour(features, self.width), features)
         n = x.shape[1]
         for _ in range(self.depth):
             active = nn.relu(x)
@@ -77,24 +74,26 @@ class ContextNet(Painter):
     depth: PositiveInt = 3
 
     @nn.compact
-    def __call__(self, clues: Clues) -> Array:
-        x = CellResNet(self.width, self.width // 3, self.depth)(clues.channels)
-        x = nn.relu(nn.Dense(self.width)(_for_task(x, clues)))
+    def __call__(self, features: Features) -> Array:
+        x = CellResNet(self.width, self.width // 3, self.depth)(features.channels)
+        x = nn.relu(nn.Dense(self.width)(_for_task(x, features)))
         # Beside naming a colour, it can copy one from any channel.
-        copies = nn.Dense(clues.channels.shape[-1])(x)[..., None]
-        return nn.Dense(len(COLOURS))(x) + (copies * (clues.channels[..., None] == COLOURS)).sum(-2)
+        copies = nn.Dense(features.channels.shape[-1])(x)[..., None]
+        return nn.Dense(len(COLOURS))(x) + (copies * (features.channels[..., None] == COLOURS)).sum(
+            -2
+        )
 
 
-def _own_colour(clues: Clues, width: int) -> Array:
-    grid = clues.channels[..., :1]
+def _own_colour(features: Features, width: int) -> Array:
+    grid = features.channels[..., :1]
     own, black = grid == COLOURS, COLOURS == 0
     marks = jnp.broadcast_arrays(own, black, own & black, grid > 0, grid < 0)
     return nn.Dense(width)(jnp.stack(marks, -1).astype(float))
 
 
-def _mix_colours(own: Array, features: Array) -> Array:
+def _mix_colours(own: Array, every: Array) -> Array:
     """A layer over `own` that also sees the strongest features of any colour but black."""
-    width, strongest = features.shape[-1], largest(features[..., 1:, :], -2, keepdims=True)
+    width, strongest = every.shape[-1], largest(every[..., 1:, :], -2, keepdims=True)
     return (nn.Dense(width)(own) + nn.Dense(width, use_bias=False)(strongest)) / 2
 
 
@@ -103,10 +102,10 @@ def _colour_logits(module: nn.Module, x: Array) -> Array:
     return nn.Dense(1)(nn.relu(x))[..., 0] + 3 * bias
 
 
-def _for_task(x: Array, clues: Clues) -> Array:
-    """Scales and shifts the features by the task's vector, if there is one."""
-    if clues.task is None:
+def _for_task(x: Array, features: Features) -> Array:
+    """Scales and shifts `x` by the task's vector, if there is one."""
+    if features.task is None:
         return x
-    task = clues.task.reshape(len(x), *(1,) * (x.ndim - 2), -1)
+    task = features.task.reshape(len(x), *(1,) * (x.ndim - 2), -1)
     scale, shift = (nn.Dense(x.shape[-1])(task) for _ in range(2))
     return x * (1 + scale) + shift

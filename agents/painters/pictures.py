@@ -5,10 +5,10 @@ from typing import Any, NamedTuple
 import jax
 import jax.numpy as jnp
 import numpy as np
+from flax import struct
 from jax import Array
 
-from arcbase.agents.heads.distributions import RULED_OUT, Choices
-from arcbase.agents.interface import Policy
+from arcbase.agents.heads.distributions import RULED_OUT, Categorical
 from arcbase.agents.painters.features import COLOURS
 from arcbase.agents.painters.sources import size_of
 from arcbase.envs.arc.environment import ArcEnv
@@ -69,7 +69,7 @@ def runner_up(picture: Picture) -> Array:
     return jnp.where(doubted.reshape(grids.shape), colours[..., 1], grids)
 
 
-def painting_choices(space: Any, picture: Picture, grid: Array, action_mask: Array) -> Choices:
+def painting_scores(space: Any, picture: Picture, grid: Array, action_mask: Array) -> Categorical:
     """An action scores the probability that it gains, under the picture, and submitting 0.
 
     That is the form of the reward too. The best action leads to the likeliest grid, and submits.
@@ -82,14 +82,16 @@ def painting_choices(space: Any, picture: Picture, grid: Array, action_mask: Arr
         scores.append((sizes - now[..., None])[..., None])
     table = jnp.concatenate([*scores, jnp.zeros((*grid.shape, 1))], -1)
     table = jnp.where(action_mask, table, RULED_OUT)
-    return Choices(space, table.reshape(len(grid), -1, table.shape[-1]))
+    return Categorical(space, table.reshape(len(grid), -1, table.shape[-1]))
 
 
-def paint(space: Any, grids: Array) -> Policy:
-    """Resizes, fills each cell that differs from `grids`, and submits."""
-    picture = certain(grids)
+class Plan(struct.PyTreeNode):
+    """A policy state: two attempts at every episode's output, to resize to, fill in and submit."""
 
-    def policy(step: Array, observation: Array, action_mask: Array, key: Array) -> Any:
-        return painting_choices(space, picture, observation[..., 0], action_mask).best()
+    space: Any = struct.field(pytree_node=False)
+    first: Picture
+    second: Picture
 
-    return policy
+    def action(self, observation: Array, action_mask: Array, greedy: bool) -> Any:
+        picture = self.first if greedy else self.second
+        return painting_scores(self.space, picture, observation[..., 0], action_mask).best()

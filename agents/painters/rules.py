@@ -11,7 +11,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from arcbase.agents.painters.features import COLOURS, Clues
+from arcbase.agents.painters.features import COLOURS, Features
 
 MAX_RULES, MAX_CONDITIONS = 8, 3
 _SOURCES_TRIED = 8  # for each rule
@@ -30,9 +30,9 @@ def no_rules(count: int) -> RuleList:
     return RuleList(jnp.zeros((count, MAX_RULES + 1), int), conditions, jnp.full(count, 1e6))
 
 
-def improve(lists: RuleList, clues: Clues, target: Array, key: Array, tries: int) -> RuleList:
+def improve(lists: RuleList, features: Features, target: Array, key: Array, tries: int) -> RuleList:
     """The cheapest of the given lists and some new ones. Cells of `target` below 0 are ignored."""
-    literals, sources = _literals(clues), clues.sources.reshape(target.size, -1)
+    literals, sources = _literals(features), features.sources.reshape(target.size, -1)
     cells = literals.astype(float), sources, target.ravel()
     new = jax.lax.map(lambda key: _grow(*cells, key), jax.random.split(key, tries))
     both = jax.tree.map(lambda *two: jnp.concatenate(two), lists, new)
@@ -40,45 +40,45 @@ def improve(lists: RuleList, clues: Clues, target: Array, key: Array, tries: int
     return jax.tree.map(lambda x: x[kept], both)
 
 
-def predict(lists: RuleList, clues: Clues) -> Array:
+def predict(lists: RuleList, features: Features) -> Array:
     """Log-probabilities, f32[B, H, W, 10]: the lists vote, the cheaper with more weight."""
-    holds = _literals(clues)[:, lists.conditions].all(-1)
+    holds = _literals(features)[:, lists.conditions].all(-1)
     last = (holds * np.arange(MAX_RULES + 1)).max(-1, keepdims=True)
-    offered = clues.sources.reshape(len(holds), -1)[:, lists.sources]
+    offered = features.sources.reshape(len(holds), -1)[:, lists.sources]
     colours = jnp.take_along_axis(offered, last, -1) == COLOURS
     shares = jnp.einsum("l,nlc->nc", jax.nn.softmax(-lists.cost / 2), colours.astype(float))
-    return jnp.log(shares + 1e-4).reshape(*clues.sources.shape[:3], -1)
+    return jnp.log(shares + 1e-4).reshape(*features.sources.shape[:3], -1)
 
 
-def _literals(clues: Clues) -> Array:
+def _literals(features: Features) -> Array:
     """bool[cells, 2 K + 2]: always, each condition, each one's opposite, and never."""
-    plain = clues.conditions.reshape(-1, clues.conditions.shape[-1])
+    plain = features.conditions.reshape(-1, features.conditions.shape[-1])
     always = jnp.ones((len(plain), 1), bool)
     return jnp.hstack([always, plain, ~plain, ~always])
 
 
 def _grow(literals: Array, sources: Array, target: Array, key: Array) -> RuleList:
     counted, right = target >= 0, sources == target[:, None]
-    base_key, taste_key, rules_key = jax.random.split(key, 3)
-    # Each list has its own liking for each condition, which is what makes the lists differ.
-    taste = jnp.exp(0.15 * jax.random.normal(taste_key, (MAX_CONDITIONS, literals.shape[1])))
+    base_key, jitter_key, rules_key = jax.random.split(key, 3)
+    # Each list scales the gain of each condition at random, which is what makes the lists differ.
+    jitter = jnp.exp(0.15 * jax.random.normal(jitter_key, (MAX_CONDITIONS, literals.shape[1])))
 
     def add_rule(loop: tuple[Array, RuleList, Array]) -> tuple[Array, RuleList, Array]:
         number, rules, correct = loop
         fixes, harms = right & ~correct[:, None], ~right & correct[:, None]
-        promise = 3 * jnp.log(fixes.sum(0) + 1e-9) - jnp.log((fixes | harms).sum(0) + 1.0)
-        luck = jax.random.gumbel(jax.random.fold_in(rules_key, number), promise.shape)
-        tried = jax.lax.top_k(promise + 1.2 * luck, _SOURCES_TRIED)[1]
+        score = 3 * jnp.log(fixes.sum(0) + 1e-9) - jnp.log((fixes | harms).sum(0) + 1.0)
+        noise = jax.random.gumbel(jax.random.fold_in(rules_key, number), score.shape)
+        tried = jax.lax.top_k(score + 1.2 * noise, _SOURCES_TRIED)[1]
         effects = jnp.stack([fixes[:, tried].T, harms[:, tried].T])  # bool[2, tried, cells]
 
-        def narrow(holds: Array, taste: Array) -> tuple[Array, Array]:
+        def narrow(holds: Array, jitter: Array) -> tuple[Array, Array]:
             fixed, harmed = (effects & holds).astype(float) @ literals
             purity = jnp.log((fixed + 1e-6) / (fixed + harmed + 1e-6))
-            gain = fixed * (purity - purity[:, :1]) * taste
+            gain = fixed * (purity - purity[:, :1]) * jitter
             best = jnp.where(gain.max(-1) > 1e-3, gain.argmax(-1), 0)
             return holds & (literals[:, best].T > 0), best
 
-        holds, conditions = jax.lax.scan(narrow, jnp.ones_like(effects[0]), taste)
+        holds, conditions = jax.lax.scan(narrow, jnp.ones_like(effects[0]), jitter)
         (fixed, harmed), length = (effects & holds).sum(-1), (conditions > 0).sum(0)
         best = ((fixed - 2 * harmed) / (1 + 0.15 * length)).argmax()
         helps = fixed[best] > harmed[best]

@@ -67,11 +67,11 @@ def regions(grid: Array) -> Array:
     """bool[H, W, H * W]: the cells connected to each through its colour."""
     joined = around(grid, SIDES) == grid
 
-    def spread(labels: tuple[Array, Array]) -> tuple[Array, Array]:
+    def propagate(labels: tuple[Array, Array]) -> tuple[Array, Array]:
         return labels[1], jnp.maximum(labels[1], (around(labels[1], SIDES) * joined).max(0))
 
     own = jnp.arange(grid.size).reshape(grid.shape)
-    _, labels = jax.lax.while_loop(lambda x: (x[0] != x[1]).any(), spread, (own - 1, own))
+    _, labels = jax.lax.while_loop(lambda x: (x[0] != x[1]).any(), propagate, (own - 1, own))
     return labels[..., None] == labels.ravel()
 
 

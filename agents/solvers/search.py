@@ -10,10 +10,10 @@ from flax import struct
 from jax import Array
 from pydantic import PositiveInt
 
-from arcbase.agents.interface import AgentState, Metrics, Policy
-from arcbase.agents.solvers.per_task import Demonstrations, TaskSolver
+from arcbase.agents.interface import AgentState, Metrics
+from arcbase.agents.solvers.per_task import TaskSolver
+from arcbase.agents.sources import Demonstrations
 from arcbase.envs.arc.operations import OPERATION_NAMES, Op
-from arcbase.envs.arc.programs import try_actions
 from arcbase.envs.errors import InputError
 from arcbase.envs.spaces import BoxSpace
 
@@ -40,20 +40,20 @@ class Search(TaskSolver):
         beam = jnp.tile(submit, (self.beam_width, self.max_length + 1, 1))
         return {"beam": beam, "similarity": jnp.float32(0)}
 
-    def policy(self, params: Any, first_observation: Array, greedy: bool) -> Policy:
-        def action(step: Array, observation: Array, action_mask: Array, key: Array) -> Any:
-            parts = params["beam"][0 if greedy else 1, step]
-            named = zip(("operation", *BoxSpace.coordinates), parts, strict=True)
-            return {name: jnp.full(len(observation), part) for name, part in named}
+    def initial_state(self, params: Any, observation: Array, training: bool) -> Array:
+        return jnp.zeros(len(observation), jnp.int32)  # steps taken
 
-        return action
+    def play_with_state(
+        self, params: Any, state: Array, observation: Any, mask: Array, key: Array, greedy: bool
+    ) -> tuple[Array, Any]:
+        return state + 1, _named(params["beam"][0 if greedy else 1, state].T)
 
     def learn(
-        self, state: AgentState, rollout: Any, key: Array, progress: Array
+        self, state: AgentState, pairs: Demonstrations, key: Array, progress: Array
     ) -> tuple[AgentState, Metrics]:
         params = jax.lax.cond(
             state.params["similarity"] < 1 - 1e-5,
-            lambda: self._extend(state.params["beam"], rollout, key),
+            lambda: self._extend(state.params["beam"], pairs, key),
             lambda: state.params,
         )
         return state.replace(params=params), {"similarity": params["similarity"]}
@@ -63,10 +63,15 @@ class Search(TaskSolver):
         operations = _OPERATIONS.repeat(len(boxes))[:, None]
         actions = jnp.hstack([operations, jnp.tile(boxes, (len(_OPERATIONS), 1))])
 
+        def step(state: Any, action: Array) -> tuple[Any, Array]:
+            state, timestep = pairs.model.step(state, _named(action))
+            return state, timestep.extras["episode_metrics"]["final_similarity"]
+
         def mean_similarity(program: Array) -> Array:
             def add(index: Array, total: Array) -> Array:
-                pair = pairs.inputs[index], pairs.outputs[index]
-                return total + try_actions(*pair, program, actions)
+                start = jax.tree.map(lambda x: x[index], pairs.model.state)
+                state, _ = jax.lax.scan(step, start, program)
+                return total + jax.vmap(step, (None, 0))(state, actions)[1]
 
             count = pairs.real.sum()
             return jax.lax.fori_loop(0, count, add, jnp.zeros(len(actions))) / count
@@ -94,7 +99,11 @@ class Search(TaskSolver):
         chosen: Any = np.arange(len(spans) ** 2)
         if len(chosen) > self.num_boxes:
             edges = 2.0 * (spans == [0, canvas - 1]).sum(-1)
-            luck = jax.random.gumbel(key, (len(spans), len(spans))) + edges + edges[:, None]
-            chosen = jax.lax.top_k(luck.ravel(), self.num_boxes)[1]
+            noise = jax.random.gumbel(key, (len(spans), len(spans))) + edges + edges[:, None]
+            chosen = jax.lax.top_k(noise.ravel(), self.num_boxes)[1]
         rows, columns = (jnp.asarray(spans)[index] for index in divmod(chosen, len(spans)))
         return jnp.stack([rows, columns], -1).reshape(-1, 4)
+
+
+def _named(parts: Array) -> dict[str, Array]:
+    return dict(zip(("operation", *BoxSpace.coordinates), parts, strict=True))

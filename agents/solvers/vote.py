@@ -15,12 +15,13 @@ from flax import struct
 from jax import Array
 from pydantic import NonNegativeInt
 
-from arcbase.agents.interface import AgentState, Fraction, Metrics, Policy
-from arcbase.agents.painters.features import COLOURS, Clues, find_clues
-from arcbase.agents.painters.pictures import check_can_paint, paint
+from arcbase.agents.interface import AgentState, Fraction, Metrics
+from arcbase.agents.painters.features import COLOURS, Features, hand_made_features
+from arcbase.agents.painters.pictures import Plan, certain, check_can_paint
 from arcbase.agents.painters.sources import size_of, symmetries
-from arcbase.agents.solvers.members import Lesson, NetworkMember, RulesMember
-from arcbase.agents.solvers.per_task import Demonstrations, TaskSolver
+from arcbase.agents.solvers.members import Batch, NetworkMember, RulesMember
+from arcbase.agents.solvers.per_task import TaskSolver
+from arcbase.agents.sources import Demonstrations
 
 
 class Vote(TaskSolver):
@@ -39,16 +40,16 @@ class Vote(TaskSolver):
 
     def init_params(self, key: Array) -> Any:
         canvas, copies = self.spec.observation_space.shape[0], 1 + self.left_out
-        shapes = jax.eval_shape(find_clues, jnp.zeros((1, canvas, canvas, 1), jnp.int8))
+        shapes = jax.eval_shape(hand_made_features, jnp.zeros((1, canvas, canvas, 1), jnp.int8))
         blank = jax.tree.map(jnp.zeros_like, shapes)
         keys = jax.random.split(key, (len(self.members), copies))
         return {
             "members": [
-                jax.vmap(partial(member.init, clues=blank))(own)
+                jax.vmap(partial(member.init, features=blank))(own)
                 for member, own in zip(self.members, keys, strict=True)
             ],
             "weights": jnp.ones(keys.shape),
-            "size": jnp.zeros(2, int),  # for each axis, which of `Clues.sizes`
+            "size": jnp.zeros(2, int),  # for each axis, which of `Features.sizes`
         }
 
     def init(self, params: Any) -> AgentState:
@@ -56,20 +57,19 @@ class Vote(TaskSolver):
         return AgentState(params, [jax.vmap(member.init_optimiser)(p) for member, p in own])
 
     def learn(
-        self, state: AgentState, rollout: Any, key: Array, progress: Array
+        self, state: AgentState, pairs: Demonstrations, key: Array, progress: Array
     ) -> tuple[AgentState, Metrics]:
-        pairs: Demonstrations = rollout
         inputs, targets = (
             jax.vmap(symmetries, out_axes=1)(grids).reshape(-1, *grids.shape[1:])
             for grids in pairs[:2]
         )
-        clues = find_clues(inputs[..., None])
-        plain, count = jax.tree.map(lambda x: x[: len(pairs.real)], clues), pairs.real.sum()
+        features = hand_made_features(inputs[..., None])
+        plain, count = jax.tree.map(lambda x: x[: len(pairs.real)], features), pairs.real.sum()
 
         def train(member: Any, given: tuple) -> tuple:
             own, copy, key = given
             hidden = (copy > 0) & (count > 1) & ((copy - 1) % count == np.arange(len(pairs.real)))
-            own = member.improve(own, Lesson(clues, targets, pairs.real & ~hidden), key, progress)
+            own = member.improve(own, Batch(features, targets, pairs.real & ~hidden), key, progress)
             wrong = (member.predict(own[0], plain).argmax(-1) != pairs.outputs) & (
                 pairs.outputs >= 0
             )
@@ -92,15 +92,22 @@ class Vote(TaskSolver):
             "members_that_fit": (jnp.stack(mistakes) == 0).mean()
         }
 
-    def policy(self, params: Any, first_observation: Array, greedy: bool) -> Policy:
-        """Paints the winner, or else the runner-up."""
-        clues = find_clues(first_observation[..., 1:2])
+    def initial_state(self, params: Any, observation: Array, training: bool) -> Plan:
+        """The winner and the runner-up."""
+        features = hand_made_features(observation[..., 1:2])
         own = zip(self.members, params["members"], strict=True)
-        beliefs = [jax.lax.map(partial(m.predict, clues=clues), p) for m, p in own]
+        beliefs = [jax.lax.map(partial(m.predict, features=features), p) for m, p in own]
         two = jax.vmap(elect, (1, None, 0))(
-            jnp.concatenate(beliefs), params["weights"].ravel(), _live_area(clues, params["size"])
+            jnp.concatenate(beliefs),
+            params["weights"].ravel(),
+            _live_area(features, params["size"]),
         )
-        return paint(self.spec.action_space, two[:, 0 if greedy else 1])
+        return Plan(self.spec.action_space, certain(two[:, 0]), certain(two[:, 1]))
+
+    def play_with_state(
+        self, params: Any, state: Plan, observation: Any, mask: Array, key: Array, greedy: bool
+    ) -> tuple[Plan, Any]:
+        return state, state.action(observation, mask, greedy)
 
 
 def elect(log_probs: Array, weights: Array, live: Array) -> Array:
@@ -118,7 +125,7 @@ def elect(log_probs: Array, weights: Array, live: Array) -> Array:
     return jnp.stack([winner, jnp.where(others.max() > -jnp.inf, grids[others.argmax()], winner)])
 
 
-def _live_area(clues: Clues, ways: Array) -> Array:
-    size = clues.sizes[:, np.arange(2), ways]
-    lines = size[..., None] > np.arange(clues.channels.shape[1])
+def _live_area(features: Features, ways: Array) -> Array:
+    size = features.sizes[:, np.arange(2), ways]
+    lines = size[..., None] > np.arange(features.channels.shape[1])
     return lines[:, 0, :, None] & lines[:, 1, None]

@@ -79,14 +79,14 @@ def _any_of(words: Array) -> Array:
 def _as_bytes(planes: Sequence[Board], padding: Board) -> Array:
     """int8[..., 32]: the colour at each bit of a word, or -1. Four cells are made at a time."""
 
-    def spread(board: Board) -> Array:
+    def to_bytes(board: Board) -> Array:
         # The product holds four copies, 7 bits apart, so bit i of copy i starts byte i.
         four_cells = (board[..., None] >> np.arange(0, 32, 4, dtype=np.uint32)) & 0b1111
         return (four_cells * 0x00204081) & 0x01010101
 
-    words = spread(padding) * 0xFF
+    words = to_bytes(padding) * 0xFF
     for k, plane in enumerate(planes):
-        words |= spread(plane) << k
+        words |= to_bytes(plane) << k
     return lax.bitcast_convert_type(settle(words), jnp.int8).reshape(*padding.shape, 32)
 
 

@@ -1,7 +1,7 @@
 """The ARC environment: one episode edits one pair's grid until it submits or runs out of steps."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import jax
@@ -20,7 +20,7 @@ from arcbase.envs.arc.rewards import Outcome, RewardWeights
 from arcbase.envs.arc.task_files import Task, task_hash
 from arcbase.envs.arc.views import View, draw_view, seen_through
 from arcbase.envs.errors import InputError
-from arcbase.envs.interface import Environment, TimeStep, make_timestep
+from arcbase.envs.interface import Environment, EnvModel, TimeStep, make_timestep
 from arcbase.envs.spaces import Action, ArraySpace, BoxSpace, GridSpace, MaskSpace, PointSpace
 
 TASK_BASE = 128  # A task's index is shown as two digits that fit an int8.
@@ -123,10 +123,10 @@ class ArcEnv(Environment):
         if self.channels.contextual:
             pairs = params.pairs.context[state.pair]
             sides = jax.vmap(lambda pair: self._pair(params, pair, state.view))(pairs)
-            slots = jax.tree.map(
+            context = jax.tree.map(
                 lambda *two: jnp.stack(two, 1).reshape(-1, *two[0].shape[1:]), *sides
             )
-            planes.append(jax.vmap(lambda grid: grids.unpack(layout, grid), out_axes=-1)(slots))
+            planes.append(jax.vmap(lambda grid: grids.unpack(layout, grid), out_axes=-1)(context))
         if self.channels.clipboard:
             planes.append(grids.colours(layout, state.clipboard)[..., None])
         if self.channels.task_index:
@@ -155,7 +155,20 @@ class ArcEnv(Environment):
         return tuple(task.name for task in self.tasks for _ in task.tests)
 
     def only_task(self, params: ArcParams, task: Array) -> ArcParams:
+        """Parameters with which `reset` draws from that task alone, for a policy per task."""
         return params.replace(pairs=params.pairs.only_task(task))
+
+    def weighted(self, params: ArcParams, weights: Array) -> ArcParams:
+        return params.replace(pairs=params.pairs.weighted(weights))
+
+    def model(self, state: ArcState, params: ArcParams) -> EnvModel:
+        """With the answer hidden it holds no target, nor any trace of one, and pays no reward."""
+        if self.channels.answer_grid:
+            return super().model(state, params)
+        secret = "target", "similarity", "best_similarity", "steps_to_solve"
+        blank = {name: jax.tree.map(jnp.zeros_like, getattr(state, name)) for name in secret}
+        unpaid = replace(self, reward_function=lambda *_: jnp.float32(0))
+        return Environment.model(unpaid, state.replace(**blank), params)
 
     def example(self, key: Array, params: ArcParams, episode_index: Array | None = None) -> Example:
         """A demonstration as `reset` would draw it, for agents that are told the outputs."""
@@ -231,7 +244,8 @@ class ArcEnv(Environment):
             "steps_to_solve": state.steps_to_solve,
             "correct": state.similarity == 1,
         }
-        return make_timestep(self, state, params, reward, submitted, **metrics)
+        timestep = make_timestep(self, state, params, reward, submitted, **metrics)
+        return timestep.replace(extras=timestep.extras | {"task": params.pairs.task[state.pair]})
 
 
 _GRIDS = ("grid", "input", "target")

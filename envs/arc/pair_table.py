@@ -46,6 +46,14 @@ class PairTable(struct.PyTreeNode):
         first, count = self.first_pair[task][None], self.num_pairs[task][None]
         return self.replace(first_pair=first, num_pairs=count, num_tasks=1, thresholds=None)
 
+    def weighted(self, weights: Array) -> "PairTable":
+        """With each task's chance multiplied by its weight. If that leaves none, it stays."""
+        given = jnp.ones(len(weights))
+        if self.thresholds is not None:
+            given = jnp.diff(self.thresholds[: len(weights)], prepend=0)
+        totals = jnp.cumsum(given * jnp.where(given @ weights > 0, weights, 1))
+        return self.replace(thresholds=totals / totals[-1])
+
     def grids_of(self, pair: Array) -> tuple[Grid, Grid]:
         return settle(jax.tree.map(lambda column: _row(column, pair), (self.inputs, self.outputs)))
 

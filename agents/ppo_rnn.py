@@ -1,0 +1,113 @@
+"""Recurrent PPO: a GRU between the torso and the heads.
+
+It differs from ppo.py by a hidden state, which is zero at an episode's start, and by minibatches
+of whole environments, whose steps are replayed in order from the state at the rollout's start.
+"""
+
+from typing import Any
+
+import flax.linen as nn
+import jax
+import jax.numpy as jnp
+from flax import struct
+from jax import Array
+from pydantic import PositiveInt
+
+from arcbase.agents.heads.model import Model, pool
+from arcbase.agents.interface import AgentState, Metrics, Transition
+from arcbase.agents.learner import explained_variance
+from arcbase.agents.ppo import PPO, Sample
+from arcbase.agents.returns import next_state_values
+from arcbase.envs.errors import InputError
+
+
+class RecurrentModel(Model):
+    @nn.compact
+    def __call__(  # type: ignore[override]
+        self, hidden: Array, observation: Any, action_mask: Array, last: Array
+    ) -> tuple[Array, Any, Array]:
+        """The hidden state after T steps, and each step's policy and value.
+
+        `hidden` is f32[B, width] and `last` bool[B, T]; the others are [B × T, ...].
+        """
+        features, critic = self.features(observation)
+        summary = features if features.ndim == 2 else pool(features)
+
+        def step(gru: nn.Module, hidden: Array, x: Array, last: Array) -> tuple[Array, Array]:
+            hidden, output = gru(hidden, x)
+            return jnp.where(last[:, None], 0, hidden), output
+
+        shared: Any = {"variable_broadcast": "params", "split_rngs": {"params": False}}
+        gru, inputs = nn.GRUCell(hidden.shape[-1]), nn.LayerNorm()(summary).reshape(*last.shape, -1)
+        hidden, outputs = nn.scan(step, in_axes=1, out_axes=1, **shared)(gru, hidden, inputs, last)
+        outputs = outputs.reshape(last.size, -1)
+        if features.ndim == 2:
+            features = jnp.hstack([features, outputs])
+        else:  # Scaling every cell's features lets the memory change which cell is chosen.
+            scale = nn.Dense(features.shape[-1], kernel_init=nn.initializers.zeros)(outputs)
+            features *= 1 + scale[:, None, None]
+        return hidden, *self.heads(features, critic, action_mask)
+
+
+class RecurrentPPO(PPO):
+    hidden_width: PositiveInt = struct.field(pytree_node=False)
+
+    @property
+    def model(self) -> nn.Module:
+        return RecurrentModel(self.network, self.spec.action_space).for_policy()
+
+    def check(self, env: Any) -> None:
+        if hasattr(self.network, "make_model"):
+            raise InputError("agent=ppo_rnn needs a plain torso, such as network=cells.")
+        super().check(env)
+
+    def step(self, params: Any, hidden: Array, observation: Any, action_mask: Array) -> Any:
+        """The hidden state, policy and value after one step."""
+        last = jnp.zeros((len(hidden), 1), bool)
+        return self.model.apply(params, hidden, observation, action_mask, last)
+
+    def init_params(self, key: Array) -> Any:
+        observation, mask = self.spec.observation_space.zeros(1), self.spec.action_space.open_mask()
+        hidden, last = jnp.zeros((1, self.hidden_width)), jnp.zeros((1, 1), bool)
+        return self.model.init(key, hidden, observation, mask[None], last)
+
+    def initial_state(self, params: Any, observation: Any, training: bool) -> Array:
+        return jnp.zeros((len(jax.tree.leaves(observation)[0]), self.hidden_width))
+
+    def act_with_state(
+        self, params: Any, state: Array, observation: Any, mask: Array, key: Array, progress: Array
+    ) -> tuple[Array, Any, Any]:
+        hidden, policy, value = self.step(params, state, observation, mask)
+        action = policy.sample(key)
+        return hidden, action, (policy.log_prob(action), value, hidden)
+
+    def play_with_state(
+        self, params: Any, state: Array, observation: Any, mask: Array, key: Array, greedy: bool
+    ) -> tuple[Array, Any]:
+        hidden, policy, _ = self.step(params, state, observation, mask)
+        return hidden, policy.sample(None if greedy else key)
+
+    def learn(
+        self, state: AgentState, rollout: Transition, key: Array, progress: Array
+    ) -> tuple[AgentState, Metrics]:
+        def value_of(observation: Any, action_mask: Array, hidden: Array) -> Array:
+            return self.step(state.params, hidden, observation, action_mask)[2]
+
+        # A truncated step bootstraps with the memory of its own episode, before it was cleared.
+        log_prob, value, hidden = rollout.aux
+        next_value = next_state_values(value_of, rollout, value, hidden)
+        samples = self.samples(rollout, log_prob, value, next_value)
+        by_env = jax.tree.map(lambda x: x.swapaxes(0, 1), (samples, rollout.last))
+        data = rollout.policy_state[0], *by_env
+        state, metrics = self.minibatch_epochs(
+            state, self.sequence_loss, data, key, progress, self.epochs, self.num_minibatches
+        )
+        return state, metrics | {"explained_variance": explained_variance(value, samples.target)}
+
+    def sequence_loss(
+        self, params: Any, data: tuple[Array, Sample, Array]
+    ) -> tuple[Array, Metrics]:
+        hidden, sequences, last = data
+        batch = jax.tree.map(lambda x: x.reshape(last.size, *x.shape[2:]), sequences)
+        outputs: Any = self.model.apply(params, hidden, batch.observation, batch.action_mask, last)
+        return self.objective(outputs[1], outputs[2], batch)

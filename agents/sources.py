@@ -1,0 +1,143 @@
+"""Batch sources: where `Agent.learn` gets its data, and what a step of the budget counts."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, ClassVar, NamedTuple
+
+import flashbax
+import jax
+import jax.numpy as jnp
+from flax import struct
+from jax import Array
+
+from arcbase import compat
+from arcbase.envs.interface import EnvModel
+
+
+@compat.keeps_old_names
+class Transition(struct.PyTreeNode):
+    """One step of every environment; a rollout stacks T of them."""
+
+    observation: Any  # [T, B, ...]
+    action_mask: Array  # bool[T, B, ...]
+    action: Any
+    reward: Array  # f32[T, B]
+    discount: Array  # f32[T, B], 0 on termination only
+    last: Array  # bool[T, B], terminated or truncated
+    next_obs: Any  # what the action led to, before any auto-reset
+    next_action_mask: Array
+    aux: Any = None  # whatever `act` returned beside the action
+    policy_state: Any = None  # before the step
+
+
+class BatchSource:
+    """An update counts `rollout_steps` × `num_envs` steps of `unit`."""
+
+    unit: ClassVar[str] = "environment steps"
+    needs_rollouts: ClassVar[bool] = True  # If not, the agent takes no action in training.
+
+    def init(self, env: Any, env_params: Any) -> Any:
+        """The source's own state, which checkpoints hold. `env` is the bare environment."""
+        return None
+
+    def next_batch(
+        self, state: Any, rollout: Any, env: Any, env_params: Any, key: Array
+    ) -> tuple[Any, Any]:
+        """The new state, and what `learn` gets."""
+        raise NotImplementedError
+
+
+class Rollouts(BatchSource):
+    """The latest rollout, a `Transition` of [T, B]."""
+
+    def next_batch(self, state: Any, rollout: Any, *_: Any) -> tuple[Any, Transition]:
+        return state, rollout
+
+
+@dataclass(frozen=True)
+class ReplayBuffer(BatchSource):
+    """A function `sample(key)`, which gives a `Transition` of [sequence_length, batch_size]."""
+
+    num_envs: int
+    capacity: int  # in steps, over all environments
+    batch_size: int
+    sequence_length: int
+
+    @property
+    def _buffer(self) -> Any:
+        return flashbax.make_trajectory_buffer(
+            add_batch_size=self.num_envs,
+            max_length_time_axis=self.capacity // self.num_envs,
+            min_length_time_axis=self.sequence_length,
+            sample_batch_size=self.batch_size,
+            sample_sequence_length=self.sequence_length,
+            period=1,
+        )
+
+    def init(self, env: Any, env_params: Any) -> Any:
+        space, observation = env.action_space(env_params), env.observation_space(env_params).zeros()
+        mask, action = jnp.packbits(space.open_mask()), space.sample(jax.random.key(0))
+        zero, false = jnp.float32(0), jnp.bool_(False)
+        step = Transition(observation, mask, action, zero, zero, false, observation, mask)
+        return jax.tree.map(jnp.zeros_like, self._buffer.init(step))  # It starts uninitialised.
+
+    def next_batch(self, state: Any, rollout: Any, *_: Any) -> tuple[Any, Any]:
+        shape, size = rollout.action_mask.shape[2:], rollout.action_mask[0, 0].size
+
+        def pack(mask: Array) -> Array:  # Masks would otherwise be most of the buffer.
+            return jnp.packbits(mask.reshape(*mask.shape[:2], -1), axis=-1)
+
+        def unpack(bits: Array) -> Array:
+            return jnp.unpackbits(bits, axis=-1, count=size).reshape(*bits.shape[:2], *shape) == 1
+
+        def convert(steps: Transition, masks: Any) -> Transition:  # Flashbax puts time second.
+            steps = steps.replace(
+                action_mask=masks(steps.action_mask), next_action_mask=masks(steps.next_action_mask)
+            )
+            return jax.tree.map(lambda x: x.swapaxes(0, 1), steps)
+
+        def sample(state: Any, key: Array) -> Transition:
+            return convert(self._buffer.sample(state, key).experience, unpack)
+
+        state = self._buffer.add(state, convert(rollout.replace(aux=None, policy_state=None), pack))
+        return state, jax.tree_util.Partial(sample, state)
+
+
+@dataclass(frozen=True)
+class Examples(BatchSource):
+    """Demonstrations with their outputs, drawn as episodes would be: an `Example` of `shape`."""
+
+    unit = "demonstrations"
+    needs_rollouts = False
+    shape: tuple[int, int]
+
+    def next_batch(self, state: Any, _: Any, env: Any, env_params: Any, key: Array) -> Any:
+        draw = jax.vmap(jax.vmap(partial(env.example, params=env_params)))
+        return state, draw(jax.random.split(key, self.shape))
+
+
+class Demonstrations(NamedTuple):
+    """D of them, which repeat from the start once the task has run out."""
+
+    inputs: Array  # int8[D, H, W]
+    outputs: Array
+    real: Array  # bool[D], false for the repeats
+    model: EnvModel  # at the inputs, with the outputs as its targets
+
+
+@dataclass(frozen=True)
+class WholeTask(BatchSource):
+    """All the `Demonstrations` of a policy's one task."""
+
+    unit = "updates"
+    needs_rollouts = False
+    size: int
+
+    def next_batch(self, state: Any, _: Any, env: Any, env_params: Any, key: Array) -> Any:
+        first, count = env_params.pairs.first_pair[0], env_params.pairs.num_pairs[0]
+        shown = replace(env, channels=env.channels.model_copy(update={"answer_grid": True}))
+        places = jnp.arange(self.size)
+        start, timestep = jax.vmap(partial(shown.reset, key, env_params))(first + places % count)
+        inputs, outputs = (timestep.observation[..., channel] for channel in range(2))
+        model = shown.model(start, env_params)
+        return state, Demonstrations(inputs, outputs, places < count, model)

@@ -1,0 +1,54 @@
+"""Earlier releases' configs and checkpoints. A key that a config lacks means the old behaviour."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from omegaconf import DictConfig, OmegaConf
+
+from arcbase.compat.modules import MOVED
+
+_Q_LEARNERS = "dqn", "pqn"
+
+
+def upgraded(config: Any) -> Any:
+    """A stored config, with the keys that it lacks set so that it does what it did."""
+    config.setdefault("sampler", {"name": "fixed", "_target_": "arcbase.envs.samplers.TaskSampler"})
+    if config["agent"].get("name") in _Q_LEARNERS:
+        config["agent"].setdefault("network_layer_norm", True)
+    module, _, name = str(config["agent"].get("_target_")).rpartition(".")
+    if module.startswith("arcbase.") and (homes := MOVED.get(module.removeprefix("arcbase."))):
+        config["agent"]["_target_"] = f"arcbase.{homes.split()[0]}.{name}"
+    return config
+
+
+def implied_overrides(config: DictConfig) -> list[str]:
+    """For a copy of a released agent's YAML, whose name alone used to turn LayerNorm on."""
+    agent = config.get("agent") or {}
+    old = agent.get("name") in _Q_LEARNERS and "network_layer_norm" not in agent
+    return ["+agent.network_layer_norm=true"] if old else []
+
+
+def with_new_names[T](arrays: Mapping[str, T]) -> dict[str, T]:
+    """Format 1 has `agent.memory`: DQN's target network and replay, or a user's own arrays."""
+    moves = {
+        "agent.memory": "agent.extra",
+        "agent.memory.target.": "agent.extra.",
+        "agent.memory.replay.": "source.",
+    }
+    found = dict(arrays)
+    for name, array in arrays.items():
+        for old, new in moves.items():
+            if name.startswith(old):
+                found[new + name.removeprefix(old)] = array
+                found[new + name.removeprefix(old).replace(".notes", ".aux")] = array
+    return found
+
+
+def _by(*arguments: Any, _root_: DictConfig) -> Any:
+    """${by:KEY,...,{a:1,b:2}}: the entry of the first key whose value has one, else the first."""
+    *keys, table = arguments
+    values = (str(OmegaConf.select(_root_, key)) for key in keys)
+    return table[next((value for value in values if value in table), next(iter(table)))]
+
+
+OmegaConf.register_new_resolver("by", _by, replace=True)
