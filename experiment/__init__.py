@@ -1,3 +1,5 @@
 """From a config to a run folder."""
 
-from arcbase import compat as compat  # Importing it lets the old module names be found.
+from arcbase.experiment.launch.composition import load_config
+
+__all__ = ["load_config"]

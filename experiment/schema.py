@@ -1,5 +1,6 @@
 """The typed form of a run's config. `env` and `reward` are checked by their environment."""
 
+from dataclasses import dataclass
 from typing import Annotated, Any, Literal
 
 from pydantic import (
@@ -73,6 +74,7 @@ class Config(Settings):
     reward: dict[str, Any] = Field(default_factory=dict)  # for ARC only
     agent: dict[str, Any]
     network: dict[str, Any]
+    sampler: dict[str, Any]
     arch: Arch
     evaluation: Evaluation
     checkpoint: Checkpoint
@@ -95,3 +97,14 @@ class Config(Settings):
         if name.startswith("test_"):
             raise ValueError("a score on test pairs may never choose a model")
         return name
+
+
+@dataclass(frozen=True)
+class Budget:
+    num_updates: int
+    steps_per_update: int
+    num_evaluation: int
+
+    @property
+    def final_step(self) -> int:
+        return self.num_updates * self.steps_per_update

@@ -12,12 +12,12 @@ import numpy as np
 from measuring import Row, origin, per_task_scores, write_rows
 
 from arcbase.agents.solvers.vote import Vote
-from arcbase.experiment.evaluation.episodes import Scoreboard
 from arcbase.experiment.evaluation.heldout import score_test_pairs
+from arcbase.experiment.evaluation.scores import Scoreboard
 from arcbase.experiment.launch.composition import load_config
 from arcbase.experiment.launch.process import command
 from arcbase.experiment.launch.run import run
-from arcbase.experiment.setup import prepare
+from arcbase.experiment.launch.setup import prepare
 from arcbase.experiment.storage.run_folder import RunFolder
 from arcbase.experiment.training.snapshots import load_params
 
@@ -41,11 +41,15 @@ def variants(agent: Vote, weights: np.ndarray) -> Iterator[tuple[str, np.ndarray
 def ablate(path: str) -> Iterator[Row]:
     folder = RunFolder.existing(path)
     setup = prepare(folder.config())
-    assert isinstance(setup.agent, Vote)
-    for seed, params in zip(setup.config.arch.seeds, load_params(setup, folder)[1], strict=True):
-        for name, weights in variants(setup.agent, params["weights"]):
-            board, changed = Scoreboard(setup.eval_env), params | {"weights": weights}
-            score_test_pairs(setup, {seed: changed}, {seed: board}, folder.training_pairs(), None)
+    assert isinstance(setup.parts.agent, Vote)
+    for seed, params in zip(
+        setup.config.arch.seeds, load_params(setup.parts, folder)[1], strict=True
+    ):
+        for name, weights in variants(setup.parts.agent, params["weights"]):
+            board, changed = Scoreboard(setup.evaluator.env), params | {"weights": weights}
+            score_test_pairs(
+                setup.evaluator, {seed: changed}, {seed: board}, folder.training_pairs(), None
+            )
             yield {"variant": name, "seed": seed, **per_task_scores(board.test_scores)}
 
 

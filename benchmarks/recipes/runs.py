@@ -11,8 +11,8 @@ from pathlib import Path
 from joblib import Parallel, delayed
 from measuring import ROOT, Row, measure_run, origin, read_rows, write_rows
 
-from arcbase.experiment.commands.train import run_as_job
 from arcbase.experiment.launch.composition import load_config
+from arcbase.experiment.launch.jobs import run_as_job
 from arcbase.experiment.launch.shares import sharing, usable_cores
 from arcbase.experiment.storage.sweep_folder import job_name
 
@@ -87,7 +87,9 @@ def _train(job: Job, runs: Path) -> tuple[Job, Row | None]:
     folder = runs / job_name(overrides)
     with Path(f"{folder}.log").open("a") as log, redirect_stdout(log), redirect_stderr(log):
         try:
-            summary = run_as_job(load_config([*overrides, *_QUIET]) | {"run_dir": str(folder)})
+            summary = run_as_job(
+                load_config([*overrides, *_QUIET]) | {"run_dir": str(folder)}, overrides
+            )
         except Exception as error:
             print(f"Error: {error!r}")
             return job, None

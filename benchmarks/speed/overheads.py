@@ -11,21 +11,25 @@ import jax
 from measuring import Row, measure_run, origin, write_random_tasks, write_rows
 
 from arcbase.envs import make
-from arcbase.experiment.launch import run as loop
+from arcbase.experiment.evaluation import heldout, pictures
+from arcbase.experiment.launch import run
 from arcbase.experiment.launch.composition import load_config
 from arcbase.experiment.loggers.wandb_mirror import WandbMirror
 from arcbase.experiment.storage.checkpoints import Checkpoints
+from arcbase.experiment.training.loop import Loop
 
 LONG_RUN_STEPS = 4_000_000  # about five minutes on two cores
 
 # Checkpoints are written in a thread beside the training, and are counted in full all the same.
 BOOKKEEPING = [
-    (loop._Run, "_save"),
-    (loop._Run, "_log"),
+    (Loop, "_save"),
+    (Loop, "_log"),
     (Checkpoints, "_write"),
-    (loop, "write_results"),
+    (heldout, "score_test_pairs"),
+    (pictures, "draw"),
+    (WandbMirror, "log_results"),
     (WandbMirror, "open"),
-    (WandbMirror, "close"),
+    (WandbMirror, "__exit__"),
 ]
 
 
@@ -46,7 +50,7 @@ def bookkeeping() -> Row:
         for owner, name in BOOKKEEPING:
             stack.enter_context(patch.object(owner, name, timed(getattr(owner, name))))
         began = time.monotonic()
-        loop.run(load_config([*_length(1), f"run_dir={folder}"]))
+        run.run(load_config([*_length(1), f"run_dir={folder}"]))
         return {"whole": time.monotonic() - began, "part": sum(spent)}
 
 

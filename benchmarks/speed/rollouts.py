@@ -8,7 +8,7 @@ import jax
 import jax.numpy as jnp
 from jax.sharding import NamedSharding, PartitionSpec
 
-from arcbase.experiment.training.trainer import make_mesh
+from arcbase.experiment.training.devices import make_mesh
 
 ROUNDS, SECONDS_PER_ROUND = 5, 0.15
 

@@ -19,8 +19,10 @@ from measuring import Row, origin, write_rows
 from arcbase.agents.interface import Transition
 from arcbase.experiment.compiling import compiler_options, jit
 from arcbase.experiment.launch.composition import load_config
-from arcbase.experiment.setup import prepare
+from arcbase.experiment.launch.setup import prepare
 from arcbase.experiment.training import trainer
+from arcbase.experiment.training.devices import make_mesh
+from arcbase.experiment.training.update import Carry, roll_out
 from speed.rollouts import take_turns
 
 MATRIX_SIDE, UPDATES = 2048, 4
@@ -67,20 +69,22 @@ def kernel_shares(call: Callable[[], Any], program: str) -> dict[str, float]:
 
 def profile(overrides: str) -> Row:
     setup = prepare(load_config([*overrides.split(), "env.scenario.name=Mini-all"]))
-    env, env_params, agent = setup.env, setup.env_params, setup.agent
-    mesh = trainer.make_mesh(1, agent.spec.num_envs)
-    carry = trainer.start(env, env_params, agent, np.zeros(1, np.uint32), None)
+    parts = setup.parts
+    env, env_params, agent = parts.env, parts.env_params, parts.agent
+    mesh, whole = (
+        make_mesh(1, agent.spec.num_envs),
+        trainer.start(parts, np.zeros(1, np.uint32), None),
+    )
 
     def train(first: int, stop: int) -> None:
-        nonlocal carry
-        result = trainer.train(env, mesh, env_params, agent, carry, first, stop, setup.num_updates)
-        carry = jax.block_until_ready(result[0])
+        nonlocal whole
+        result = trainer.train(parts, mesh, whole, first, stop, setup.budget.num_updates)
+        whole = jax.block_until_ready(result[0])
 
-    train(0, 40)  # fills the replay
-    state, env_state = jax.tree.map(lambda x: x[0], (carry.agent, carry.env))
+    train(0, 40)  # fills the replay buffer
+    carry = jax.tree.map(lambda x: x[0], whole.carry)
     keys, progress = jax.random.split(jax.random.key(0), agent.rollout_steps), jnp.float32(0.5)
-    given = agent, progress, env_params, keys[0], state.params, env_state
-    _, rollout, _ = ready(partial(trainer.roll_out, env), *given)()
+    _, rollout, _ = ready(roll_out, parts, keys[0], carry, progress)()
 
     def environment(env_state: Any, actions: Any) -> Any:
         def step(env_state: Any, action: Any) -> Any:
@@ -92,13 +96,15 @@ def profile(overrides: str) -> Row:
         act = partial(agent.act, params, progress=progress)
         return jax.lax.map(lambda now: act(*now), (rollout.observation, rollout.action_mask, keys))
 
-    def learning(state: Any, rollout: Transition) -> Any:
-        return agent.learn(state, rollout, keys[0], progress)
+    def learning(carry: Carry, rollout: Transition) -> Any:
+        source, batch = agent.source.next_batch(carry.source, rollout, env, env_params, keys[0])
+        state, metrics = agent.learn(carry.agent, batch, keys[0], progress)
+        return carry.replace(agent=state, source=source), metrics
 
     matrix = jax.random.normal(keys[0], (MATRIX_SIDE, MATRIX_SIDE))
-    lowered = jax.jit(learning, donate_argnums=0).lower(state, rollout)  # or the replay is copied
+    lowered = jax.jit(learning, donate_argnums=0).lower(carry, rollout)  # or the replay is copied
     donating = lowered.compile(compiler_options())
-    learned = jax.tree.map(jnp.copy, state)
+    learned = jax.tree.map(jnp.copy, carry)
 
     def learn() -> None:
         nonlocal learned
@@ -106,17 +112,17 @@ def profile(overrides: str) -> Row:
 
     calls = {
         "whole": lambda: train(40, 40 + UPDATES),
-        "environment": ready(environment, env_state, rollout.action),
-        "acting": ready(acting, state.params, rollout),
+        "environment": ready(environment, carry.env, rollout.action),
+        "acting": ready(acting, carry.agent.params, rollout),
         "learning": learn,
         "product": ready(jnp.matmul, matrix, matrix),
     }
     rounds = take_turns(calls)
     rates = {name: statistics.median(each) for name, each in rounds.items()}
-    flops = product_flops(jax.make_jaxpr(learning)(state, rollout).jaxpr)
+    flops = product_flops(jax.make_jaxpr(learning)(carry, rollout).jaxpr)
     return {
         "overrides": overrides,
-        "steps_per_second": rates["whole"] * UPDATES * setup.steps_per_update,
+        "steps_per_second": rates["whole"] * UPDATES * setup.budget.steps_per_update,
         "seconds": {part: 1 / rates[part] for part in ("environment", "acting", "learning")},
         "learner_flops": flops * rates["learning"],
         "product_flops": 2 * MATRIX_SIDE**3 * max(rounds["product"]),

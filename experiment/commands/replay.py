@@ -5,9 +5,10 @@ from pathlib import Path
 
 from arcbase.analysis.episodes import save_replay
 from arcbase.envs import InputError
-from arcbase.experiment.evaluation.replays import can_replay, record_replays
-from arcbase.experiment.evaluation.saved_policy import load_policy, saved_policy_parser
+from arcbase.experiment.commands.arguments import saved_policy_parser
+from arcbase.experiment.evaluation.replays import record_replays
 from arcbase.experiment.launch.process import command
+from arcbase.experiment.launch.saved_policy import load_policy
 from arcbase.experiment.loggers import console
 
 
@@ -20,11 +21,11 @@ def main(argv: list[str] | None = None) -> None:
     with command():
         if args.episodes < 1:
             raise InputError("--episodes must be at least 1.")
-        folder, setup, _, params = load_policy(args)
+        folder, setup, _, params = load_policy(args.run, args.overrides, args.checkpoint)
         seed = min(params) if args.seed is None else args.seed
         if seed not in params:
             raise InputError(f"The run has no seed {seed}; it has {list(params)}.")
-        if not can_replay(setup):
+        if not setup.evaluator.scenario:
             raise InputError("Only ARC episodes can be drawn.")
         out = args.out or folder.path / "replays"
         try:
@@ -33,10 +34,10 @@ def main(argv: list[str] | None = None) -> None:
             raise InputError(f"Cannot write in {out}: {error.strerror}.") from None
 
         # Every task's first pair, then every task's second, and so on.
-        names = setup.eval_env.episode_names()
-        cases = sorted(range(len(names)), key=lambda case: case - names.index(names[case]))
+        names = setup.evaluator.env.episode_names()
+        order = sorted(range(len(names)), key=lambda i: i - names.index(names[i]))
         for index, replay in enumerate(
-            record_replays(setup, params[seed], seed, cases[: args.episodes])
+            record_replays(setup.evaluator, params[seed], seed, order[: args.episodes])
         ):
             words = re.sub(r"\W+", "_", replay.title)[-60:]
             for path in save_replay(replay, out, f"seed{seed}_{index + 1}_{words}"):

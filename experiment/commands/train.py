@@ -1,94 +1,20 @@
 """arcbase [-m] [overrides]: train."""
 
-import itertools
 import os
-import statistics
-import traceback
-from collections.abc import Mapping
-from typing import Any
 
 import hydra
-import jax
-from hydra.core.hydra_config import HydraConfig
-from hydra.types import RunMode
-from omegaconf import DictConfig
 from submitit.core.utils import UncompletedJobError
 
-from arcbase.envs import InputError
-from arcbase.experiment.launch import sweeps
-from arcbase.experiment.launch.composition import key_of, overridden, resolved
-from arcbase.experiment.launch.process import command, explained_errors, set_up_process
-from arcbase.experiment.launch.run import run
-from arcbase.experiment.launch.shares import take_share
-from arcbase.experiment.loggers import console
-from arcbase.experiment.storage.run_folder import LAUNCH_KEYS, RunError, RunFolder, is_free
-from arcbase.experiment.storage.sweep_folder import SweepFolder, job_name
-
-# A job's compiled programs hold some 2,000 memory maps, and Linux allows a process 65,530.
-_JOBS_PER_CACHE = 8
-_jobs_run = itertools.count(1)
+from arcbase.experiment.errors import RunError
+from arcbase.experiment.launch import jobs, sweeps
+from arcbase.experiment.launch.process import command
 
 
 def main() -> None:
     os.environ["HYDRA_FULL_ERROR"] = "1"  # Hydra then raises, and leaves the reporting to us.
     with command(), sweeps.lifetime:
         try:
-            # Not as a decorator, so that a launcher can send `_job` to another process by its name.
-            hydra.main("pkg://arcbase.configs", "config", version_base="1.3")(_job)()
+            # Not as a decorator, so that a launcher can send `job` to another process by its name.
+            hydra.main("pkg://arcbase.configs", "config", version_base="1.3")(jobs.job)()
         except UncompletedJobError as error:
             raise RunError(f"A job was refused, or was killed: {error}") from None
-
-
-def run_as_job(config: Mapping[str, Any]) -> dict[str, Any]:
-    """`run`, in a process that may be new, may share the machine, and may go on to other jobs."""
-    take_share()
-    set_up_process()
-    if next(_jobs_run) % _JOBS_PER_CACHE == 0:
-        jax.clear_caches()
-    return run(config)
-
-
-def _job(composed: DictConfig) -> float | None:
-    context: Any = HydraConfig.get()
-    if context.mode == RunMode.MULTIRUN:
-        return _sweep_job(composed, context)
-    with explained_errors():
-        sweeps.refuse_login_node(context.launcher)
-        _single_run(composed, list(context.overrides.task))
-    return None
-
-
-def _single_run(composed: DictConfig, overrides: list[str]) -> None:
-    config = resolved(composed)
-    unnamed = config["run_dir"] is not None and all(is_free(key_of(each)) for each in overrides)
-    # If nothing names an experiment, a run that is there already keeps its own.
-    if unnamed and (folder := RunFolder(str(config["run_dir"]))).holds_run():
-        config = overridden(folder.config() | {key: config[key] for key in LAUNCH_KEYS}, overrides)
-    run(config)
-
-
-def _sweep_job(composed: DictConfig, context: Any) -> float | None:
-    """Returns the objective. A failure is noted for the end of the sweep, which goes on."""
-    sweep, name = SweepFolder(context.sweep.dir), job_name(context.overrides.task)
-    try:
-        sweeps.refuse_login_node(context.launcher)
-        config: dict[str, Any] = resolved(composed) | {"run_dir": str(sweep.path / name)}
-        config["logger"]["wandb"]["group"] = config["logger"]["wandb"]["group"] or sweep.path.name
-        if run_as_job(config) and sweeps.kind_of(context.sweeper) != "Basic":
-            return _objective(RunFolder(config["run_dir"]), config["objective"])
-    except Exception as error:
-        reason = str(error) if isinstance(error, InputError | RunError) else traceback.format_exc()
-        console.warn(f"{name} failed: {reason}")
-        sweep.note_failure(name, reason)
-    return None
-
-
-def _objective(folder: RunFolder, metric: str) -> float:
-    """Its mean over seeds and evaluations, so that of two runs that end alike the quicker wins.
-
-    It is read from metrics.jsonl, which has no test scores.
-    """
-    values = [row.get(metric) for row in folder.metrics()]
-    if None in values:
-        raise InputError(f"objective={metric} is not in every line of {folder.path}/metrics.jsonl.")
-    return statistics.fmean(values)  # type: ignore[arg-type]

@@ -3,19 +3,18 @@
 import hashlib
 import json
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from arcbase.analysis.gallery import Entry, gallery_page
-from arcbase.envs.arc.build import evaluation_scenario
 from arcbase.envs.arc.environment import ArcEnv
 from arcbase.envs.arc.scenarios import load_scenario
 from arcbase.envs.arc.task_files import Pair, Task
-from arcbase.experiment.evaluation.episodes import Scoreboard, Scores, play_cases
-from arcbase.experiment.setup import Setup
-from arcbase.experiment.storage.run_folder import RunFolder, cannot_write
+from arcbase.envs.interface import Environment
+from arcbase.experiment.evaluation.episodes import Evaluator
+from arcbase.experiment.evaluation.scores import Scoreboard, Scores
+from arcbase.experiment.storage.run_folder import RunFolder
 
 type Attempts = dict[str, list[list[np.ndarray]]]  # by task: for each test input, two grids
 
@@ -25,28 +24,27 @@ def fingerprint(pair: Pair) -> str:
     return hashlib.sha256(content.encode()).hexdigest()[:16]
 
 
-def training_pairs(setup: Setup) -> set[str]:
+def training_pairs(env: Environment, init_from: str | None) -> set[str]:
     """Those of `init_from` are copied, so that the check outlives that folder."""
-    env, source = setup.env.unwrapped, setup.config.init_from
     tasks = env.tasks if isinstance(env, ArcEnv) else ()
-    inherited = set() if source is None else RunFolder.existing(source).training_pairs()
+    inherited = set() if init_from is None else RunFolder.existing(init_from).training_pairs()
     return inherited | {fingerprint(pair) for task in tasks for pair in task.demonstrations}
 
 
 def score_test_pairs(
-    setup: Setup,
+    evaluator: Evaluator,
     params: Mapping[int, Any],
     boards: Mapping[int, Scoreboard],
     trained_on: set[str],
-    out: Path | None,
+    out: RunFolder | None,
 ) -> dict[str, Any]:
     """Adds the scores to each seed's board, writes its answers in `out`, and says what counted."""
-    env = setup.eval_env.unwrapped
-    if not isinstance(env, ArcEnv) or env.channels.answer_grid:
+    env = evaluator.env.unwrapped
+    if not isinstance(env, ArcEnv) or env.channels.answer_grid or not evaluator.scenario:
         return {}
-    attempts = {seed: _attempts(setup, env, own, seed) for seed, own in params.items()}
+    attempts = {seed: _attempts(evaluator, env, own, seed) for seed, own in params.items()}
 
-    tasks = load_scenario(evaluation_scenario(setup.config.model_dump()))
+    tasks = load_scenario(evaluator.scenario)
     tests = [(task.name, pair) for task in tasks for pair in task.tests]
     known = [(name, pair, pair.output) for name, pair in tests if pair.output is not None]
     scored = [(name, output) for name, pair, output in known if _counts(pair, trained_on)]
@@ -54,9 +52,8 @@ def score_test_pairs(
         if scored:
             boards[seed].test_scores = {t.name: _scores(t, answers, trained_on) for t in tasks}
         if out is not None and tests:
-            suffix = "" if seed == setup.config.arch.seed else f"_seed{seed}"
-            _write(out / f"submission{suffix}.json", _submission(answers))
-            _write(out / f"gallery{suffix}.html", _gallery(tasks, answers, trained_on))
+            page = _gallery(tasks, answers, trained_on)
+            out.write_answers(None if seed == min(params) else seed, _submission(answers), page)
     report = {
         "total": len(tests),
         "scored": len(scored),
@@ -67,15 +64,15 @@ def score_test_pairs(
     return {"test_pairs": report}
 
 
-def _attempts(setup: Setup, env: ArcEnv, params: Any, seed: int) -> Attempts:
+def _attempts(evaluator: Evaluator, env: ArcEnv, params: Any, seed: int) -> Attempts:
     """The grids on which a greedy episode ends, and a second, sampled one."""
     names = env.test_names()
-    cases = len(env.episode_names()) + np.arange(len(names))
+    indices = len(env.episode_names()) + np.arange(len(names))
 
     def final_grids(greedy: bool) -> list[np.ndarray]:
         grids = []
-        for batch in play_cases(setup, params, seed, cases, names, greedy):
-            ends = np.arange(len(batch.case)), batch.metrics["episode_length"]
+        for batch in evaluator.play_these(params, seed, indices, names, greedy):
+            ends = np.arange(len(batch.reward)), batch.metrics["episode_length"]
             grids += [g[g[:, 0] >= 0][:, g[0] >= 0] for g in batch.observation[ends][..., 0]]
         return grids
 
@@ -123,10 +120,3 @@ def _gallery(tasks: Sequence[Task], attempts: Attempts, trained_on: set[str]) ->
         tests = [(pair.input, *two, pair.output, verdict(pair, two)) for pair, two in answered]
         entries.append(Entry(task.name, task.demonstrations, tests))
     return gallery_page(entries)
-
-
-def _write(path: Path, text: str) -> None:
-    try:
-        path.write_text(text, "utf-8")
-    except OSError as error:
-        raise cannot_write(path, error.strerror) from error

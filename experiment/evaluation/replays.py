@@ -8,26 +8,23 @@ import numpy as np
 from arcbase.analysis.episodes import Replay
 from arcbase.envs.arc.environment import ArcEnv
 from arcbase.envs.arc.operations import OPERATION_NAMES
-from arcbase.experiment.evaluation.episodes import play
-from arcbase.experiment.setup import Setup
+from arcbase.experiment.evaluation.episodes import Evaluator
 
 
-def can_replay(setup: Setup) -> bool:
-    return isinstance(setup.eval_env.unwrapped, ArcEnv)
-
-
-def record_replays(setup: Setup, params: Any, seed: int, cases: list[int]) -> list[Replay]:
-    env = setup.eval_env.unwrapped
+def record_replays(
+    evaluator: Evaluator, params: Any, seed: int, indices: list[int]
+) -> list[Replay]:
+    env = evaluator.env.unwrapped
     assert isinstance(env, ArcEnv)
-    space = env.action_space(setup.eval_params)
+    space = env.action_space(evaluator.env_params)
     pairs = [(task, n, p) for task in env.tasks for n, p in enumerate(task.demonstrations, 1)]
     replays = []
-    for batch in play(setup, params, seed, cases):
-        for index, case in enumerate(batch.case):
-            episode = jax.tree.map(lambda x, i=index: x[i], batch)
+    for batch in evaluator.play(params, seed, indices):
+        for row, index in enumerate(batch.episode_index):
+            episode = jax.tree.map(lambda x, i=row: x[i], batch)
             length = int(episode.metrics["episode_length"])
             actions = [{k: v[t] for k, v in episode.action.items()} for t in range(length)]
-            task, number, pair = pairs[case]
+            task, number, pair = pairs[index]
             assert pair.output is not None
             padding = [(0, space.canvas - side) for side in pair.output.shape]
             replay = Replay(

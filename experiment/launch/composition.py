@@ -2,7 +2,7 @@
 
 import copy
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from hydra import compose, initialize_config_module
@@ -14,22 +14,16 @@ from omegaconf.errors import OmegaConfBaseException
 from yaml import YAMLError
 
 from arcbase.envs.errors import InputError, near_matches
+from arcbase.envs.settings import flatten
+from arcbase.experiment.launch import tuning as tuning  # From now on Hydra adds the overlays.
 
 CONFIG_ERRORS = (HydraException, OmegaConfBaseException, YAMLError)
-
-
-def _by(*arguments: Any, _root_: DictConfig) -> Any:
-    """${by:KEY,...,{a:1,b:2}}: the entry of the first key whose value has one, else the first."""
-    *keys, table = arguments
-    values = (str(OmegaConf.select(_root_, key)) for key in keys)
-    return table[next((value for value in values if value in table), next(iter(table)))]
 
 
 def _sweep_dir(started: str, *, _root_: DictConfig) -> str:
     return str(_root_.run_dir or f"outputs/{started}_sweep")
 
 
-OmegaConf.register_new_resolver("by", _by, replace=True)
 OmegaConf.register_new_resolver("sweep_dir", _sweep_dir, replace=True)
 
 
@@ -58,21 +52,12 @@ def overridden(config: Mapping[str, Any], overrides: Sequence[str]) -> dict[str,
     return result
 
 
-def key_of(override: str) -> str:
-    return override.partition("=")[0].lstrip("+~")
-
-
 def resolved(config: DictConfig) -> dict[str, Any]:
-    values: Any = OmegaConf.to_container(config, resolve=True, throw_on_missing=True)
+    """Without Hydra's own settings."""
+    keys: Any = [key for key in config if key != "hydra"]
+    own = OmegaConf.masked_copy(config, keys)
+    values: Any = OmegaConf.to_container(own, resolve=True, throw_on_missing=True)
     return values
-
-
-def flatten(values: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
-    for key, value in values.items():
-        if isinstance(value, Mapping) and value:
-            yield from flatten(value, f"{prefix}{key}.")
-        else:
-            yield f"{prefix}{key}", value
 
 
 def unknown_key(key: str, values: Mapping[str, Any]) -> InputError:

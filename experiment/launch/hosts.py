@@ -15,13 +15,15 @@ from jax.experimental.multihost_utils import broadcast_one_to_all, process_allga
 from jax.sharding import Mesh
 
 from arcbase.envs import InputError
-from arcbase.experiment.launch.composition import flatten
+from arcbase.envs.settings import flatten
+from arcbase.experiment.errors import RunError
 from arcbase.experiment.schema import Distributed
-from arcbase.experiment.setup import Setup
-from arcbase.experiment.storage.run_folder import RunError, is_free
+from arcbase.experiment.storage.run_folder import is_free
 from arcbase.experiment.training import trainer
+from arcbase.experiment.training.devices import placed
 from arcbase.experiment.training.signals import StopRequest
-from arcbase.experiment.training.trainer import Carry
+from arcbase.experiment.training.trainer import TrainState
+from arcbase.experiment.training.update import Parts
 
 TRAIN, FINISHED, STOPPED = range(3)
 
@@ -49,10 +51,10 @@ def join(settings: Distributed) -> None:
         ) from None
 
 
-def check_same_experiment(values: Mapping[str, Any], setup: Setup) -> None:
+def check_same_experiment(values: Mapping[str, Any], data: Mapping[str, Any]) -> None:
     if jax.process_count() > 1:
         fixed = sorted((key, str(value)) for key, value in flatten(values) if not is_free(key))
-        digest = hashlib.sha256(repr((fixed, setup.describe())).encode()).digest()
+        digest = hashlib.sha256(repr((fixed, data)).encode()).digest()
         everyones = process_allgather(np.frombuffer(digest, np.uint8))
         if (everyones != everyones[0]).any():
             raise InputError("The processes have different configs or tasks. Give all the same.")
@@ -69,24 +71,23 @@ def leading() -> Iterator[None]:
         _order(outcome)
 
 
-def announce(carry: Carry, first: int, stop: int, planned: int) -> None:
-    """Before each `trainer.train`. The followers take our carry, which may be a restored one."""
+def announce(state: TrainState, first: int, stop: int, planned: int) -> None:
+    """Before each `trainer.train`. The followers take our state, which may be a restored one."""
     if jax.process_count() > 1:
         _order(TRAIN, first, stop, planned)
-        _shared(carry if first == stop else carry.totals)
+        _shared(state if first == stop else state.totals)
 
 
-def follow(setup: Setup, mesh: Mesh) -> None:
-    seeds = np.array(setup.config.arch.seeds, np.uint32)
-    carry = trainer.start(setup.env, setup.env_params, setup.agent, seeds, None)
+def follow(parts: Parts, mesh: Mesh, seeds: range) -> None:
+    state = trainer.start(parts, np.array(seeds, np.uint32), None)
     with StopRequest():  # and never check it: the leader must save first, and then tells us
         while (order := _order())[0] == TRAIN:
             _, first, stop, planned = order
             # An empty chunk opens the run. After it, only the totals change between chunks.
             opening = first == stop
-            carry = _shared(carry) if opening else carry.replace(totals=_shared(carry.totals))
-            given = setup.env, mesh, setup.env_params, setup.agent, trainer.placed(mesh, carry)
-            carry = trainer.placed(mesh, trainer.train(*given, first, stop, planned)[0])
+            state = _shared(state) if opening else state.replace(totals=_shared(state.totals))
+            given = parts, mesh, placed(mesh, state)
+            state = placed(mesh, trainer.train(*given, first, stop, planned)[0])
     if order[0] == STOPPED:
         raise RunError("Process 0 stopped before the end. Its output says why.")
 

@@ -11,8 +11,8 @@ import jax
 import platformdirs
 
 from arcbase.envs import InputError
+from arcbase.experiment.errors import RunError
 from arcbase.experiment.launch.composition import CONFIG_ERRORS, explain
-from arcbase.experiment.storage.run_folder import RunError
 
 
 @contextmanager

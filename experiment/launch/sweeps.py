@@ -19,12 +19,12 @@ from hydra.experimental.callback import Callback
 from omegaconf import DictConfig, OmegaConf
 
 from arcbase.envs.errors import InputError, near_matches
+from arcbase.experiment.errors import RunError
 from arcbase.experiment.launch import shares
 from arcbase.experiment.launch.composition import CONFIG_ERRORS, resolved
 from arcbase.experiment.launch.process import explained_errors
+from arcbase.experiment.launch.setup import prepare
 from arcbase.experiment.loggers import console
-from arcbase.experiment.setup import Setup, prepare
-from arcbase.experiment.storage.run_folder import RunError
 from arcbase.experiment.storage.sweep_folder import SweepFolder, job_name
 
 # Open from the start of a sweep to the end of the command. Hydra pickles a callback for its jobs.
@@ -109,9 +109,9 @@ def _check_launcher(config: DictConfig) -> None:
 
 def _check_search(config: DictConfig) -> None:
     """With the searched keys at their defaults."""
-    setup, objective = _prepared(config), config.objective
-    env = setup.eval_env
-    timestep = jax.eval_shape(env.reset, jax.random.key(0), setup.eval_params)[1]
+    setup = prepare(resolved(config))
+    env, objective = setup.evaluator.env, setup.config.objective
+    timestep = jax.eval_shape(env.reset, jax.random.key(0), setup.evaluator.env_params)[1]
     metrics = env.summarise(dict.fromkeys(timestep.extras["episode_metrics"], 1.0))
     if objective not in metrics:
         raise InputError(f"objective={objective} is no metric.{near_matches(objective, metrics)}")
@@ -120,11 +120,6 @@ def _check_search(config: DictConfig) -> None:
         raise InputError(
             f"This search would minimise {objective}. Set hydra.sweeper.direction=maximize."
         )
-
-
-def _prepared(config: DictConfig) -> Setup:
-    keys: Any = [key for key in config if key != "hydra"]
-    return prepare(resolved(OmegaConf.masked_copy(config, keys)))
 
 
 def _check_values(config: DictConfig, axes: list[list[str]]) -> None:
@@ -144,7 +139,7 @@ def _check_values(config: DictConfig, axes: list[list[str]]) -> None:
                     "config. Choose it on the command line, as in hydra/launcher=slurm, or "
                     "launch that config in a sweep of its own."
                 )
-            _prepared(composed)
+            prepare(resolved(composed))
         except (InputError, *CONFIG_ERRORS) as error:
             return error
         return None

@@ -1,13 +1,11 @@
 """What a run shows in the terminal."""
 
 import sys
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from typing import Any
 
 from rich.console import Console
-from rich.progress import BarColumn, Progress, TextColumn, TimeRemainingColumn
-from rich.table import Table
+from rich.table import Column, Table
 
 
 def say(message: Any, stderr: bool = False) -> None:
@@ -16,29 +14,8 @@ def say(message: Any, stderr: bool = False) -> None:
     console.print(message, soft_wrap=isinstance(message, str))
 
 
-def warn(message: str) -> None:
-    print(f"Warning: {message}", file=sys.stderr)
-
-
 def number(value: Any) -> str:
     return "-" if value is None else f"{value:.3f}"
-
-
-@contextmanager
-def progress_bar(done: int, total: int) -> Iterator[Callable[[int, float], None]]:
-    """Yields a function of (steps done, steps per second)."""
-    columns = (
-        BarColumn(),
-        TextColumn("{task.completed:,} / {task.total:,} steps"),
-        TextColumn("{task.description}"),
-        TimeRemainingColumn(),
-        TextColumn("left"),
-    )
-    with Progress(*columns, console=Console(stderr=True), refresh_per_second=2) as bar:
-        task = bar.add_task("compiling", completed=done, total=total)
-        yield lambda steps, rate: bar.update(
-            task, completed=steps, description=f"{rate:,.0f} steps/s"
-        )
 
 
 def answer_notice(facts: Mapping[str, Any]) -> str:
@@ -81,3 +58,15 @@ def show_summary(summary: Mapping[str, Any]) -> None:
     say(table)
     if "answer_shown" in summary:
         say(answer_notice(summary))
+
+
+def show_tasks(per_task: dict[str, dict[str, Any]]) -> None:
+    columns = [
+        name
+        for name in ("test_accuracy", "accuracy", "episode_return", "episode_length")
+        if name in next(iter(per_task.values()))
+    ]
+    table = Table(Column("task", overflow="fold"), *(Column(c, justify="right") for c in columns))
+    for task, scores in per_task.items():
+        table.add_row(task, *(number(scores[name]) for name in columns))
+    say(table)

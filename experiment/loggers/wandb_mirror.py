@@ -7,19 +7,19 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from arcbase.experiment.loggers.console import warn
-from arcbase.experiment.schema import Config
+from arcbase.experiment.errors import warn
+from arcbase.experiment.schema import Wandb
 from arcbase.experiment.storage.run_folder import RunFolder
 
 
 class WandbMirror:
-    def __init__(self, config: Config, folder: RunFolder) -> None:
-        self._config, self._folder = config, folder
+    def __init__(self, settings: Wandb, seeds: Sequence[int], folder: RunFolder) -> None:
+        self._settings, self._seeds, self._folder = settings, seeds, folder
         self._runs: dict[int, Any] = {}
 
     def open(self, rows: Sequence[Mapping[str, Any]], final_step: int) -> None:
         """Starts the runs, or takes them up again, and logs whichever of `rows` they lack."""
-        settings, folder = self._config.logger.wandb, self._folder
+        settings, folder = self._settings, self._folder
         self._final_step = final_step
         if settings.mode == "disabled":
             return
@@ -29,7 +29,7 @@ class WandbMirror:
                 os.environ.setdefault("WANDB_ERROR_REPORTING", "false")
             import wandb  # Slow to import.
 
-            for seed in self._config.arch.seeds:
+            for seed in self._seeds:
                 run_id = f"{folder.record()['id']}-{seed}"
                 # An offline run cannot resume, and a kill loses its buffer: write it anew.
                 for stale in folder.path.glob(f"wandb/offline-run-*-{run_id}"):
@@ -78,13 +78,18 @@ class WandbMirror:
 
     def log_checkpoint(self, path: Path) -> None:
         with self._guarded():
-            for run in list(self._runs.values())[:1]:  # One checkpoint holds every seed.
+            for run in [*self._runs.values()][
+                : self._settings.upload_checkpoint
+            ]:  # It has every seed.
                 run.log_artifact(str(path), name=f"checkpoint-{run.id}", type="model")
 
-    def close(self, exit_code: int) -> None:
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, failure: type | None, *_: object) -> None:
         with self._guarded():
             while self._runs:
-                self._runs.popitem()[1].finish(exit_code)
+                self._runs.popitem()[1].finish(1 if failure else 0)
 
     @contextmanager
     def _guarded(self) -> Iterator[None]:

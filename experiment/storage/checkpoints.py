@@ -17,9 +17,10 @@ from typing import Any, NamedTuple
 import jax
 import numpy as np
 
+from arcbase.compat.stored import with_new_names
 from arcbase.envs import InputError
-from arcbase.experiment.loggers.console import warn
-from arcbase.experiment.storage.run_folder import RunFolder, cannot_write
+from arcbase.experiment.errors import cannot_write, warn
+from arcbase.experiment.storage.run_folder import RunFolder
 
 type Arrays = dict[str, np.ndarray]
 
@@ -93,7 +94,7 @@ class Checkpoints:
             path = self.path / str(candidate)
             if _intact(path):
                 with _orbax() as orbax:
-                    return Saved(candidate, orbax.restore(path / "state"))
+                    return Saved(candidate, with_new_names(orbax.restore(path / "state")))
             warn(f"The checkpoint {path} is damaged, so it is passed over.")
         if steps:
             raise InputError(f"{self.path} has no intact checkpoint to use.")
@@ -119,10 +120,7 @@ class Checkpoints:
                 _sync(path)
             draft.rename(self.path / str(step))
             _sync(self.path)
-        except (
-            OSError,
-            ValueError,
-        ) as error:  # TensorStore reports a failed write as a ValueError.
+        except (OSError, ValueError) as error:  # TensorStore's is a ValueError.
             shutil.rmtree(draft, ignore_errors=True)
             reason = getattr(error, "strerror", None) or error
             raise cannot_write(self.path / str(step), reason) from error

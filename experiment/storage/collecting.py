@@ -8,7 +8,7 @@ from typing import Any
 from arcbase.analysis.comparison import Group
 from arcbase.envs import InputError
 from arcbase.envs.errors import near_matches
-from arcbase.experiment.launch.composition import flatten
+from arcbase.envs.settings import flatten
 from arcbase.experiment.storage.run_folder import RunFolder, is_free
 from arcbase.experiment.storage.sweep_folder import SweepFolder
 

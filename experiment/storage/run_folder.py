@@ -4,17 +4,19 @@ import fcntl
 import json
 import os
 import secrets
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import yaml
 
+from arcbase.compat.stored import upgraded
 from arcbase.envs import InputError
-from arcbase.experiment.launch.composition import flatten
+from arcbase.envs.settings import flatten
+from arcbase.experiment.errors import cannot_write
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 # Keys that belong to one launch of a run, and are not stored with it.
 LAUNCH_KEYS = ("distributed", "objective")
@@ -31,10 +33,6 @@ _FREE_KEYS = (
     "env.scenario.path",
     "evaluation.scenario.path",
 )
-
-
-class RunError(RuntimeError):
-    """A run cannot go on. Its folder can still be resumed."""
 
 
 def is_free(key: str) -> bool:
@@ -67,7 +65,7 @@ class RunFolder:
         return record
 
     def config(self) -> dict[str, Any]:
-        return self._read("config.yaml", yaml.safe_load)
+        return upgraded(self._read("config.yaml", yaml.safe_load))
 
     def summary(self) -> dict[str, Any]:
         return self._read("summary.json", json.loads)
@@ -107,11 +105,17 @@ class RunFolder:
             yield
 
     def create(
-        self, config: Mapping[str, Any], data: Mapping[str, Any], planned: int, pairs: set[str]
+        self,
+        config: Mapping[str, Any],
+        data: Mapping[str, Any],
+        planned: int,
+        pairs: set[str],
+        command: Sequence[str] | None,
     ) -> None:
         self.write_config(config)
         self.write_json("training_pairs.json", sorted(pairs))
         record = {"id": secrets.token_hex(6), "planned_updates": planned, "data": data}
+        record["command"] = command
         self.write_json("run.json", {"format_version": FORMAT_VERSION, **record, "finished": False})
 
     def check_resumable(self, config: Mapping[str, Any], data: Mapping[str, Any]) -> None:
@@ -133,7 +137,9 @@ class RunFolder:
             )
 
     def mark(self, finished: bool) -> None:
-        self.write_json("run.json", self.record() | {"finished": finished})
+        self.write_json(
+            "run.json", self.record() | {"format_version": FORMAT_VERSION, "finished": finished}
+        )
         if not finished:
             (self.path / "summary.json").unlink(missing_ok=True)
 
@@ -145,6 +151,17 @@ class RunFolder:
 
     def write_metrics(self, rows: list[dict[str, Any]]) -> None:
         self._replace("metrics.jsonl", "".join(json.dumps(row) + "\n" for row in rows))
+
+    def write_summary(self, summary: Mapping[str, Any]) -> None:
+        self.write_json("summary.json", {"format_version": FORMAT_VERSION, **summary})
+
+    def write_answers(self, seed: int | None, submission: str, gallery: str) -> None:
+        """The first seed's files, which None stands for, have no number."""
+        self._replace(f"submission{_suffix(seed)}.json", submission)
+        self._replace(f"gallery{_suffix(seed)}.html", gallery)
+
+    def picture(self, name: str, seed: int | None = None) -> Path:
+        return self.path / f"{name}{_suffix(seed)}.png"
 
     def _replace(self, name: str, text: str) -> None:
         """After a kill or a full disk, the file is either the old one or the new one."""
@@ -166,8 +183,5 @@ class RunFolder:
             raise InputError(f"Cannot read {self.path / name}: {error}") from None
 
 
-def cannot_write(path: Path, reason: object) -> RunError:
-    return RunError(
-        f"Cannot write {path}: {reason}. Earlier checkpoints are intact; "
-        "once there is room, the same command resumes."
-    )
+def _suffix(seed: int | None) -> str:
+    return "" if seed is None else f"_seed{seed}"

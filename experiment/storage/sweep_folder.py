@@ -7,7 +7,7 @@ import shutil
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from arcbase.experiment.launch.composition import key_of
+from arcbase.envs.settings import key_of
 
 _UNNAMED_KEYS = ("run_dir", "logger", "checkpoint", "distributed", "objective")
 

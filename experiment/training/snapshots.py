@@ -1,4 +1,4 @@
-"""Between the trainer's carry and the arrays of a checkpoint."""
+"""Between the trainer's state and the arrays of a checkpoint."""
 
 from functools import partial
 from typing import Any
@@ -8,7 +8,6 @@ import numpy as np
 
 from arcbase.envs import InputError
 from arcbase.envs.interface import Environment
-from arcbase.experiment.setup import Setup
 from arcbase.experiment.storage.checkpoints import (
     Arrays,
     Checkpoints,
@@ -17,7 +16,8 @@ from arcbase.experiment.storage.checkpoints import (
     to_arrays,
 )
 from arcbase.experiment.storage.run_folder import RunFolder
-from arcbase.experiment.training.trainer import Carry
+from arcbase.experiment.training.trainer import TrainState
+from arcbase.experiment.training.update import Carry, Parts
 
 
 @partial(jax.jit, static_argnames=("env", "method"))
@@ -29,30 +29,36 @@ def _convert(env: Environment, method: str, states: Any) -> Any:
     return convert(states)
 
 
-def snapshot(setup: Setup, carry: Carry, clock: dict[str, float]) -> Arrays:
-    plain = carry.replace(env=_convert(setup.env, "export_state", carry.env))
-    return to_arrays(plain) | to_arrays({"clock": clock})
+def _by_name(state: TrainState, env_state: Any) -> dict[str, Any]:
+    return vars(state.carry) | {"env": env_state, "seed": state.seed, "totals": state.totals}
 
 
-def restore(setup: Setup, like: Carry, saved: Saved, folder: RunFolder) -> Carry:
+def snapshot(env: Environment, state: TrainState, clock: dict[str, float]) -> Arrays:
+    plain = _by_name(state, _convert(env, "export_state", state.carry.env))
+    return to_arrays(plain | {"clock": clock})
+
+
+def restore(env: Environment, like: TrainState, saved: Saved, folder: RunFolder) -> TrainState:
     """`like` gives the structure and shapes only."""
-    plain = like.replace(env=jax.eval_shape(partial(_convert, setup.env, "export_state"), like.env))
-    carry = from_arrays(plain, saved.arrays, folder.path)
-    return carry.replace(env=_convert(setup.env, "import_state", carry.env))
+    shapes = jax.eval_shape(partial(_convert, env, "export_state"), like.carry.env)
+    found = from_arrays(_by_name(like, shapes), saved.arrays, folder.path)
+    seed, totals = found.pop("seed"), found.pop("totals")
+    found["env"] = _convert(env, "import_state", found["env"])
+    return TrainState(seed, Carry(**found), totals)
 
 
-def load_params(setup: Setup, folder: RunFolder, step: int | None = None) -> tuple[int, list[Any]]:
-    """A checkpoint's step and each of its seeds' parameters, checked against `setup`'s agent."""
+def load_params(parts: Parts, folder: RunFolder, step: int | None = None) -> tuple[int, list[Any]]:
+    """A checkpoint's step and each of its seeds' parameters, checked against the agent."""
     saved = Checkpoints(folder).load(step)
     if saved is None:
         raise InputError(f"{folder.path} has no checkpoint yet.")
-    spec, tasks = setup.agent.spec, setup.describe().get("task_hash")
+    spec, tasks = parts.agent.spec, parts.env.describe().get("task_hash")
     per_task = folder.config()["arch"]["policy_per_task"]
     if per_task and not spec.num_policies:
         raise InputError(f"{folder.path} has a policy per task. Set arch.policy_per_task=true.")
     if (per_task or spec.num_task_vectors) and tasks != folder.record()["data"].get("task_hash"):
         raise InputError(f"{folder.path} has a policy or a vector for each of its own tasks only.")
-    shapes = jax.eval_shape(setup.agent.init_params, jax.random.key(0))
+    shapes = jax.eval_shape(parts.agent.init_params, jax.random.key(0))
     leading = (spec.num_policies,) if spec.num_policies else ()
     stored = jax.tree.map(lambda x: x.update(shape=leading + x.shape) if per_task else x, shapes)
     like = {"agent": {"params": stored}}
@@ -73,10 +79,8 @@ def load_params(setup: Setup, folder: RunFolder, step: int | None = None) -> tup
     ]
 
 
-def initial_params(setup: Setup) -> Any:
-    """Those of `init_from` for every seed, taking its seeds in turn; None without it."""
-    if setup.config.init_from is None:
-        return None
-    _, source = load_params(setup, RunFolder.existing(setup.config.init_from))
-    chosen = [source[i % len(source)] for i in range(setup.config.arch.num_seeds)]
+def initial_params(parts: Parts, init_from: str, num_seeds: int) -> Any:
+    """Another run's for every seed, taking its seeds in turn."""
+    _, source = load_params(parts, RunFolder.existing(init_from))
+    chosen = [source[i % len(source)] for i in range(num_seeds)]
     return jax.tree.map(lambda *leaves: np.stack(leaves), *chosen)

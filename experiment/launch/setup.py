@@ -9,61 +9,66 @@ import jax
 
 from arcbase.agents.interface import Agent, Spec
 from arcbase.envs import InputError, make_env
+from arcbase.envs.arc.build import evaluation_scenario
 from arcbase.envs.arc.config import Augmentation
 from arcbase.envs.arc.environment import ArcEnv
 from arcbase.envs.interface import Environment
+from arcbase.envs.samplers import TaskSampler
 from arcbase.envs.settings import instantiate
-from arcbase.experiment.schema import Config
+from arcbase.experiment.evaluation.episodes import Evaluator
+from arcbase.experiment.schema import Budget, Config
+from arcbase.experiment.training.update import Parts
 
 
 @dataclass(frozen=True)
 class Setup:
     config: Config
-    agent: Agent
-    env: Environment
-    env_params: Any
-    eval_env: Environment
-    eval_params: Any
-
-    @property
-    def steps_per_update(self) -> int:
-        return self.agent.rollout_steps * self.config.arch.total_num_envs
-
-    @property
-    def num_updates(self) -> int:
-        return -(-self.config.arch.total_timesteps // self.steps_per_update)
-
-    @property
-    def final_step(self) -> int:
-        return self.num_updates * self.steps_per_update
+    parts: Parts
+    evaluator: Evaluator
+    budget: Budget
 
     def describe(self) -> dict[str, Any]:
-        evaluated = self.eval_env.describe().get("task_hash")
-        return self.env.describe() | {"evaluation_task_hash": evaluated}
+        evaluated = self.evaluator.env.describe().get("task_hash")
+        return self.parts.env.describe() | {"evaluation_task_hash": evaluated}
 
 
 def prepare(values: Mapping[str, Any]) -> Setup:
     config = Config.check(values)
     network = instantiate("network", config.network, nn.Module)
     (env, env_params), evaluation = make_env(values)
+    bare, arch = env.unwrapped, config.arch
     spec = Spec(
         env.observation_space(env_params),
         env.action_space(env_params),
         env.max_episode_steps,
-        config.arch.total_num_envs,
-        **_task_holding(config, env.unwrapped, evaluation[0].unwrapped),
+        arch.total_num_envs,
+        **_task_holding(config, bare, evaluation[0].unwrapped),
     )
-    agent = instantiate("agent", config.agent, Agent, spec=spec, network=network)
-    agent.check(env.unwrapped)
+    agent = instantiate("agent", config.agent, Agent, spec=spec, network=network, env_model=None)
+    agent.check(bare)
     # Tracing the network lets a head refuse an action space.
     jax.eval_shape(lambda: agent.init_params(jax.random.key(0)))
-    setup = Setup(config, agent, env, env_params, *evaluation)
-    if setup.num_updates >= 2**31:
+
+    arc = isinstance(bare, ArcEnv)
+    steered = arc and agent.source.needs_rollouts and not arch.policy_per_task
+    num_tasks = len(bare.tasks) if steered else None  # type: ignore[attr-defined]
+    sampler = instantiate("sampler", config.sampler, TaskSampler, num_tasks=num_tasks)
+    if not steered and type(sampler) is not TaskSampler:
+        raise InputError("A task sampler needs one policy that takes actions on ARC tasks.")
+
+    steps_per_update = agent.rollout_steps * arch.total_num_envs
+    if (num_updates := -(-arch.total_timesteps // steps_per_update)) >= 2**31:
         raise InputError(
-            f"arch.total_timesteps makes {setup.num_updates:,} updates; the limit is 2³¹. "
+            f"arch.total_timesteps makes {num_updates:,} updates; the limit is 2³¹. "
             "Lower it, or raise arch.total_num_envs."
         )
-    return setup
+    scenario = evaluation_scenario(values) if arc else None
+    return Setup(
+        config,
+        Parts(env, env_params, agent, sampler),
+        Evaluator(*evaluation, agent, config.evaluation, scenario),
+        Budget(num_updates, steps_per_update, arch.num_evaluation),
+    )
 
 
 def _task_holding(config: Config, env: Environment, evaluated: Environment) -> dict[str, Any]:

@@ -1,32 +1,26 @@
 """Opens a run folder for the commands that play its policy."""
 
-import argparse
 import copy
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from arcbase.envs import InputError
-from arcbase.experiment.launch.composition import key_of, overridden
-from arcbase.experiment.loggers.console import warn
-from arcbase.experiment.setup import Setup, prepare
+from arcbase.envs.settings import key_of
+from arcbase.experiment.errors import warn
+from arcbase.experiment.launch.composition import overridden
+from arcbase.experiment.launch.setup import Setup, prepare
 from arcbase.experiment.storage.checkpoints import Checkpoints
 from arcbase.experiment.storage.run_folder import RunFolder
 from arcbase.experiment.training.snapshots import load_params
 
 
-def saved_policy_parser(description: str) -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(description=description)
-    parser.add_argument("run", help="a run folder")
-    parser.add_argument("overrides", nargs="*", help="such as evaluation.policy=sample")
-    parser.add_argument("--checkpoint", default="latest", help="latest (default), best, or a step")
-    return parser
-
-
-def load_policy(args: argparse.Namespace) -> tuple[RunFolder, Setup, int, dict[int, Any]]:
+def load_policy(
+    run: str, overrides: Sequence[str] = (), checkpoint: str = "latest"
+) -> tuple[RunFolder, Setup, int, dict[int, Any]]:
     """The folder, its setup after the overrides, the checkpoint's step, and parameters by seed."""
-    folder = RunFolder.existing(args.run)
+    folder = RunFolder.existing(run)
     stored = folder.config()
-    keys = [key_of(override) for override in args.overrides]
+    keys = [key_of(override) for override in overrides]
     for key in keys:
         if key.partition(".")[0] in stored.keys() - {"env", "reward", "evaluation"}:
             raise InputError(
@@ -39,19 +33,19 @@ def load_policy(args: argparse.Namespace) -> tuple[RunFolder, Setup, int, dict[i
         _evaluate_on(config, config["evaluation"]["scenario"])
         if "env.scenario.name" in keys:
             _evaluate_on(config, "")
-        config = overridden(config, args.overrides)
+        config = overridden(config, overrides)
         _evaluate_on(config, config["evaluation"]["scenario"])
         config["env"]["task_weights"] = None
         if stored["env"]["canvas"] is None and not any(map(_changes_canvas, keys)):
             config["env"]["canvas"] = folder.record()["data"]["canvas"]
     else:
-        config = overridden(config, args.overrides)
+        config = overridden(config, overrides)
     setup = prepare(config)
 
     before, now = folder.record()["data"]["evaluation_task_hash"], setup.describe()
     if before != now["evaluation_task_hash"] and not any(map(_changes_canvas, keys)):
         warn("The task files have changed since this run was trained.")
-    step, params = load_params(setup, folder, _step(folder, args.checkpoint))
+    step, params = load_params(setup.parts, folder, _step(folder, checkpoint))
     return folder, setup, step, dict(zip(setup.config.arch.seeds, params, strict=True))
 
 

@@ -1,0 +1,24 @@
+"""The pictures of a finished run."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from arcbase.analysis.curves import save_learning_curve
+from arcbase.analysis.episodes import save_replay
+from arcbase.experiment.evaluation.episodes import Evaluator
+from arcbase.experiment.evaluation.replays import record_replays
+from arcbase.experiment.storage.run_folder import RunFolder
+
+
+def draw(
+    evaluator: Evaluator, folder: RunFolder, params: Mapping[int, Any]
+) -> dict[int, list[Path]]:
+    """A learning curve, and on ARC each seed's first episode. Returns those episodes' files."""
+    save_learning_curve(folder.metrics(), folder.picture("learning_curve"))
+    pictures = {}
+    for seed in params if evaluator.scenario else ():
+        (replay,) = record_replays(evaluator, params[seed], seed, [0])
+        name = folder.picture("replay", None if seed == min(params) else seed).stem
+        pictures[seed] = save_replay(replay, folder.path, name)
+    return pictures

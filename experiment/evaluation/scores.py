@@ -1,0 +1,70 @@
+"""Averages episodes' metrics over pairs, tasks and seeds."""
+
+import math
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from arcbase.envs.interface import Environment
+from arcbase.experiment.evaluation.episodes import Episodes
+
+type Scores = dict[str, float | None]
+
+
+class Scoreboard:
+    """Collects episodes' metrics, and averages them over all episodes and over each task's."""
+
+    def __init__(self, env: Environment) -> None:
+        self._env, self._names = env, env.episode_names()
+        self._by_task: dict[str, list[dict[str, float]]] = defaultdict(list)
+        self.test_scores: Mapping[str, Scores] = {}  # by task, once the test pairs are scored
+
+    def add(self, episodes: Episodes) -> None:
+        for row, index in enumerate(episodes.episode_index):
+            metrics = {name: float(values[row]) for name, values in episodes.metrics.items()}
+            self._by_task[self._names[index]].append(metrics)
+
+    def overall(self) -> Scores:
+        tests = _mean([*self.test_scores.values()]) if self.test_scores else {}
+        return tests | self._summarise([row for rows in self._by_task.values() for row in rows])
+
+    def per_task(self) -> dict[str, Scores]:
+        return {
+            task: self.test_scores.get(task, {}) | self._summarise(rows)
+            for task, rows in self._by_task.items()
+        }
+
+    def _summarise(self, rows: list[dict[str, float]]) -> Scores:
+        means = {name: math.fsum(row[name] for row in rows) / len(rows) for name in rows[0]}
+        return self._env.summarise(means)
+
+
+def combine_seeds(boards: Mapping[int, Scoreboard]) -> dict[str, Any]:
+    """The means over seeds as top-level keys, then the scores of each seed and of each task."""
+    per_seed = {str(seed): board.overall() for seed, board in boards.items()}
+    tasks = {str(seed): board.per_task() for seed, board in boards.items()}
+    names = next(iter(tasks.values()))
+    return _mean([*per_seed.values()]) | {
+        "per_seed": per_seed,
+        "per_task": {name: _mean([each[name] for each in tasks.values()]) for name in names},
+        "per_seed_and_task": tasks,
+    }
+
+
+def _mean(rows: Sequence[Scores]) -> dict[str, Any]:
+    """Each metric's mean over the rows in which it is defined."""
+    defined = {name: [row[name] for row in rows if row[name] is not None] for name in rows[0]}
+    return {name: float(np.mean(np.array(v))) if v else None for name, v in defined.items()}
+
+
+def metrics_row(env: Environment, board: Scoreboard, totals: Any) -> dict[str, Any]:
+    """The evaluation's scores, and under train/ the means since the previous evaluation."""
+    training: dict[str, Any] = {"episodes": int(totals.num_episodes)}
+    if totals.num_episodes:
+        means = {name: float(x / totals.num_episodes) for name, x in totals.episodes.items()}
+        training |= env.summarise(means)
+    training |= {name: x / totals.num_updates for name, x in totals.diagnostics.items()}
+    shown = {key: value for key, value in env.describe().items() if key == "answer_shown"}
+    return board.overall() | shown | {f"train/{name}": x for name, x in training.items()}

@@ -1,0 +1,41 @@
+"""The devices of a run. Environments and minibatches are split among them."""
+
+from typing import Any
+
+import jax
+import numpy as np
+from jax import Array
+from jax.sharding import AxisType, Mesh, NamedSharding, PartitionSpec
+
+from arcbase.envs import InputError
+
+
+def make_mesh(num_devices: int | None, num_envs: int) -> Mesh:
+    visible = jax.device_count()
+    count = num_devices or visible
+    if count > visible:
+        raise InputError(f"arch.num_devices={count}, but JAX sees only {visible}.")
+    if count < visible and jax.process_count() > 1:
+        raise InputError(
+            "A run on several processes uses all their devices. It cannot have arch.num_devices "
+            "or arch.policy_per_task."
+        )
+    if num_envs % count:
+        raise InputError(
+            f"arch.total_num_envs={num_envs} does not divide among {count} devices. "
+            f"Try arch.total_num_envs={-(-num_envs // count) * count}, or set arch.num_devices."
+        )
+    return Mesh(jax.devices()[:count], ("envs",), axis_types=(AxisType.Auto,))
+
+
+def placed[T](mesh: Mesh, arrays: T) -> T:
+    """Whole on every device, as the carry is between chunks, so that `train` is compiled once."""
+    whole = NamedSharding(mesh, PartitionSpec())
+
+    def place(x: Any) -> Array:
+        if whole.is_fully_addressable or (isinstance(x, Array) and not x.is_fully_addressable):
+            return jax.device_put(x, whole)
+        # Here `device_put` would wait for the other processes, to compare their values with ours.
+        return jax.make_array_from_process_local_data(whole, np.asarray(x))
+
+    return jax.tree.map(place, arrays)

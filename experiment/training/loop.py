@@ -1,0 +1,176 @@
+"""Python's part of training: train a chunk, save, evaluate, log, repeat."""
+
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from operator import itemgetter
+from typing import Any
+
+import jax
+import numpy as np
+from jax.sharding import Mesh
+
+from arcbase.experiment.errors import RunError
+from arcbase.experiment.evaluation.episodes import Evaluator
+from arcbase.experiment.evaluation.scores import Scoreboard, metrics_row
+from arcbase.experiment.loggers import console
+from arcbase.experiment.loggers.progress import progress_bar
+from arcbase.experiment.loggers.wandb_mirror import WandbMirror
+from arcbase.experiment.schema import Budget, Checkpoint
+from arcbase.experiment.storage.checkpoints import Checkpoints
+from arcbase.experiment.storage.run_folder import RunFolder
+from arcbase.experiment.training import snapshots, trainer
+from arcbase.experiment.training.devices import placed
+from arcbase.experiment.training.signals import StopRequest
+from arcbase.experiment.training.update import Parts
+
+_CHUNK_SECONDS = 1.0  # how often Python wakes, to move the bar and look for signals
+
+
+def next_evaluation(update: int, planned: int, count: int) -> int:
+    """The first of the updates ceil(k × planned / count), k = 1, 2, ..., after `update`."""
+    return -(-(update * count // planned + 1) * planned // count)
+
+
+@dataclass
+class Loop:
+    parts: Parts
+    evaluator: Evaluator
+    mesh: Mesh
+    seeds: range
+    budget: Budget
+    saving: Checkpoint
+    folder: RunFolder
+    mirror: WandbMirror
+    announce: Callable[..., None]  # tells any other processes of each chunk
+    boards: dict[int, Scoreboard] = field(default_factory=dict)  # of the present parameters
+
+    def __post_init__(self) -> None:
+        # Schedules and evaluation times keep the first plan's pace when a run is extended.
+        self.planned: int = self.folder.record()["planned_updates"]
+        self.checkpoints, self.stop = Checkpoints(self.folder), StopRequest()
+        self.update = self.saved_update = 0
+        self.wall_origin = self.saved_at = time.monotonic()
+        self.train_seconds = 0.0
+
+    @property
+    def step(self) -> int:
+        return self.update * self.budget.steps_per_update
+
+    @property
+    def clock(self) -> dict[str, float]:
+        wall_seconds = time.monotonic() - self.wall_origin
+        return {"wall_seconds": wall_seconds, "train_seconds": self.train_seconds}
+
+    @property
+    def timings(self) -> dict[str, float]:
+        copies = len(self.seeds) * (self.parts.agent.spec.num_policies or 1)
+        rate = self.step * copies / self.train_seconds
+        return {"steps_per_second": rate, "wall_seconds": self.clock["wall_seconds"]}
+
+    def start(self, params: Any) -> None:
+        """From the newest intact checkpoint, or else from `params`. It writes nothing."""
+        saved = self.checkpoints.load()
+        state = trainer.start(self.parts, np.array(self.seeds, np.uint32), params)
+        if saved is not None:
+            console.say(f"Resuming from step {saved.step:,}.")
+            state = snapshots.restore(self.parts.env, state, saved, self.folder)
+            self.update = self.saved_update = saved.step // self.budget.steps_per_update
+            self.wall_origin -= float(saved.arrays["clock.wall_seconds"])
+            self.train_seconds = float(saved.arrays["clock.train_seconds"])
+        self.state = placed(self.mesh, state)
+
+    def complete(self) -> dict[int, Scoreboard]:
+        """Trains to the end of the budget. Returns each seed's last evaluation."""
+        self.rows = [row for row in self.folder.metrics() if row["step"] <= self.step]
+        self.folder.write_metrics(self.rows)
+        self.checkpoints.discard_after(self.step)
+        self.mirror.open(self.rows, self.budget.final_step)
+        unit = self.parts.agent.source.unit
+        with progress_bar(self.step, self.budget.final_step, unit) as show:
+            self._train(self.update)  # Compiles. Until now a signal has nothing to save.
+            with self.stop:
+                self._loop(show)
+        return self.boards or self._evaluate()
+
+    def _loop(self, show: Callable[[int, float], None]) -> None:
+        total, count = self.budget.num_updates, self.budget.num_evaluation
+        chunk = 1
+        try:
+            while True:
+                due = self.update > 0 and self.update == min(
+                    total, next_evaluation(self.update - 1, self.planned, count)
+                )
+                waited = time.monotonic() - self.saved_at
+                if due or waited > self.saving.interval_seconds or self.stop.asked:
+                    self._save()
+                if due and not self._logged():
+                    self._log(self._evaluate())
+                if self._logged():
+                    totals = jax.tree.map(np.zeros_like, self.state.totals)
+                    self.state = self.state.replace(totals=placed(self.mesh, totals))
+                if self.update == total:
+                    return
+                self.stop.check(self.step)
+                self.checkpoints.check()
+
+                first, began = self.update, time.monotonic()
+                self._train(min(first + chunk, total, next_evaluation(first, self.planned, count)))
+                seconds = time.monotonic() - began
+                self.train_seconds += seconds
+                chunk = max(1, int(_CHUNK_SECONDS * (self.update - first) / seconds))
+                show(self.step, self.timings["steps_per_second"])
+        except self.stop.Stopped:
+            self._save()
+            raise
+        finally:
+            self.checkpoints.wait()
+
+    def _train(self, stop: int) -> None:
+        bounds = self.update, stop, self.planned
+        self.announce(self.state, *bounds)
+        state, update, finite = trainer.train(self.parts, self.mesh, self.state, *bounds)
+        self.state, self.update, self.boards = placed(self.mesh, state), int(update), {}
+        if not finite:
+            kept = self.saved_update * self.budget.steps_per_update
+            raise RunError(
+                f"The loss or the parameters stopped being finite at step {self.step:,}. "
+                + (f"The checkpoint of step {kept:,} is kept. " if kept else "")
+                + "Check the rewards, or lower agent.learning_rate."
+            )
+
+    def _save(self) -> None:
+        if self.update > self.saved_update:
+            arrays = snapshots.snapshot(self.parts.env, self.state, self.clock)
+            self.checkpoints.save(self.step, arrays, self.saving.keep)
+            self.saved_update, self.saved_at = self.update, time.monotonic()
+
+    def _evaluate(self) -> dict[int, Scoreboard]:
+        boards = {}
+        for seed, params in self.params().items():
+            boards[seed] = Scoreboard(self.evaluator.env)
+            self.stop.check(self.step)
+            for episodes in self.evaluator.play(params, seed):
+                boards[seed].add(episodes)
+                self.stop.check(self.step)
+        self.boards = boards
+        return boards
+
+    def _log(self, boards: Mapping[int, Scoreboard]) -> None:
+        rows = []
+        for index, (seed, board) in enumerate(boards.items()):
+            totals = jax.tree.map(lambda x, i=index: float(np.asarray(x)[i]), self.state.totals)
+            row = metrics_row(self.parts.env, board, totals)
+            rows.append({"step": self.step, "seed": seed, **row, **self.timings})
+        self.rows += rows
+        self.folder.write_metrics(self.rows)
+        self.mirror.log(rows)
+        console.show_evaluation(rows)
+
+    def _logged(self) -> bool:
+        return bool(self.rows) and self.rows[-1]["step"] == self.step
+
+    def params(self) -> dict[int, Any]:
+        stacked = jax.tree.map(np.array, self.state.carry.agent.params)
+        seeds = enumerate(self.seeds)
+        return {seed: jax.tree.map(itemgetter(i), stacked) for i, seed in seeds}

@@ -1,0 +1,106 @@
+"""One update of one policy: a rollout, a batch from the agent's source, and `learn`."""
+
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+from flax import struct
+from jax import Array
+
+from arcbase.agents.interface import Agent, AgentState, Metrics, Transition, shard
+from arcbase.envs.samplers import TaskSampler
+
+
+class Parts(struct.PyTreeNode):
+    """What training puts together. Tasks and rates are leaves, so others need no new program."""
+
+    env: Any = struct.field(pytree_node=False)
+    env_params: Any
+    agent: Agent
+    sampler: TaskSampler
+
+
+class Carry(struct.PyTreeNode):
+    """All that one policy's training needs in order to go on."""
+
+    agent: AgentState
+    env: Any  # [B]
+    policy_state: Any  # [B]
+    source: Any  # such as a replay buffer
+    sampler: Any
+
+
+class Totals(struct.PyTreeNode):
+    """Sums over updates."""
+
+    num_updates: Array
+    diagnostics: Metrics
+    num_episodes: Array
+    episodes: Metrics
+
+
+def first_carry(parts: Parts, key: Array, params: Any) -> Carry:
+    env, agent = parts.env, parts.agent
+    keys = jax.random.split(key, agent.spec.num_envs)
+    env_state, timestep = jax.vmap(env.reset, (0, None))(keys, parts.env_params)
+    policy_state = None
+    if agent.source.needs_rollouts:
+        policy_state = agent.initial_state(params, timestep.observation, True)
+    source = agent.source.init(env.unwrapped, parts.env_params)
+    return Carry(agent.init(params), env_state, policy_state, source, parts.sampler.init())
+
+
+def update(parts: Parts, key: Array, carry: Carry, progress: Array) -> tuple[Carry, Totals]:
+    agent, (source_key, learn_key) = parts.agent, jax.random.split(key)
+    rollout, totals = None, Totals(jnp.float32(1), {}, jnp.float32(0), {})
+    if agent.source.needs_rollouts:
+        carry, rollout, episodes = roll_out(parts, source_key, carry, progress)
+        source_key = jax.random.fold_in(source_key, agent.rollout_steps)  # after those of the steps
+        totals = totals.replace(
+            diagnostics=agent.spec.action_space.usage(rollout.action),
+            num_episodes=rollout.last.sum(),
+            episodes=jax.tree.map(lambda x: jnp.where(rollout.last, x, 0).sum(), episodes),
+        )
+    source, batch = agent.source.next_batch(
+        carry.source, rollout, parts.env.unwrapped, parts.env_params, source_key
+    )
+    state, metrics = agent.learn(carry.agent, batch, learn_key, progress)
+    totals = totals.replace(diagnostics=metrics | totals.diagnostics)
+    return carry.replace(agent=state, source=source), jax.tree.map(jnp.float32, totals)
+
+
+def roll_out(
+    parts: Parts, key: Array, carry: Carry, progress: Array
+) -> tuple[Carry, Transition, Metrics]:
+    """The carry after the agent's steps, the transitions, and the episodes' metrics so far."""
+    env, env_params, agent, params = parts.env, parts.env_params, parts.agent, carry.agent.params
+    if (weights := parts.sampler.weights(carry.sampler)) is not None:
+        env_params = env.unwrapped.weighted(env_params, weights)
+
+    def step(states: tuple[Any, Any], key: Array) -> tuple[Any, Any]:
+        env_state, before = shard(states)
+        observation, mask = jax.vmap(env.observe, (0, None))(env_state, env_params)
+        acting = agent.at(env, env_state, env_params)
+        after, action, aux = acting.act_with_state(params, before, observation, mask, key, progress)
+        env_state, timestep = jax.vmap(env.step, (0, 0, None))(env_state, action, env_params)
+        last, extras = timestep.last(), timestep.extras
+        fresh = agent.initial_state(params, timestep.observation, True)
+        after = jax.tree.map(lambda new, old: jax.vmap(jnp.where)(last, new, old), fresh, after)
+        outcome = (
+            timestep.reward,
+            timestep.discount,
+            last,
+            extras["next_obs"],
+            extras["next_action_mask"],
+        )
+        transition = Transition(observation, mask, action, *outcome, aux, before)
+        return (env_state, after), (transition, extras["episode_metrics"], extras.get("task"))
+
+    keys, states = jax.random.split(key, agent.rollout_steps), (carry.env, carry.policy_state)
+    (env_state, policy_state), (rollout, episodes, tasks) = jax.lax.scan(step, states, keys)
+    sampler = parts.sampler.update(carry.sampler, tasks, rollout.last, episodes)
+    return (
+        carry.replace(env=env_state, policy_state=policy_state, sampler=sampler),
+        rollout,
+        episodes,
+    )
