@@ -1,5 +1,7 @@
 defaults:
   - _self_
+  - tuned/objective: null
+  - sampler: fixed
   - reward: default
   - arch: default
   - network: cells
@@ -22,7 +24,7 @@ checkpoint:
   keep: 2                # the latest this many, and the best besides
   interval_seconds: 120  # there is also one at every evaluation
 
-objective: ${by:env.name,{other:episode_return,arc:accuracy}}  # the metric that a search compares
+objective: accuracy  # the metric that a search compares
 
 distributed:  # One run on several processes. Under SLURM, the first key is enough.
   num_processes: 1

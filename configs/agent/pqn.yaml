@@ -1,4 +1,9 @@
 # @package _global_
+# These numbers are for ARC with point actions. configs/tuned/pqn has what differs elsewhere.
+defaults:
+  - _self_
+  - /tuned/pqn: null  # Without this line, the numbers below hold everywhere.
+
 # The keys that PPO has too are explained in ppo.yaml.
 agent:
   name: pqn
@@ -6,14 +11,15 @@ agent:
   rollout_steps: 8
   epochs: 1
   num_minibatches: 8
-  learning_rate: ${by:env.name,{other:1e-3,arc:3e-3}}
+  learning_rate: 3e-3
   final_learning_rate_fraction: 0.1
   max_grad_norm: 1.0
-  gamma: ${by:env.name,{other:0.99,jumanji:0.95,arc:0.5}}
-  reward_clip: ${by:env.name,{other:null,cartpole:50,arc:0.2}}
-  q_lambda: ${by:env.name,{other:0.8,arc:0.2}}
+  gamma: 0.5
+  reward_clip: 0.2
+  q_lambda: 0.2
   epsilon_start: 1.0
   epsilon_end: 0.1
   epsilon_decay_fraction: 0.4  # of the run
+  network_layer_norm: true     # the default of network.layer_norm, where a network has that key
 arch:
-  total_timesteps: ${by:env.name,{other:1e6,corridor:5e4,arc:${by:env.action.mode,{point:2e5,bbox:4e5}}}}
+  total_timesteps: 2e5

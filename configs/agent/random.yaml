@@ -1,4 +1,8 @@
 # @package _global_
+defaults:
+  - _self_
+  - /tuned/random: null
+
 agent:
   name: random
   _target_: arcbase.agents.random.RandomAgent

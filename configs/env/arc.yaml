@@ -6,7 +6,7 @@ name: arc
 action:
   mode: point      # point, bbox or mask
   operations: all  # or a list of names and ids, such as [fill, flood, submit]
-  use_mask: ${by:agent.name,{other:true,random:false}}  # rule out actions that plainly do nothing
+  use_mask: true   # rule out actions that plainly do nothing
 observation_wrappers:
   answer_grid: true  # shows the target, so the score measures control and not reasoning
   input_grid: true

@@ -5,4 +5,4 @@ _target_: arcbase.agents.networks.flat.CNN
 stages: [32, 32]
 blocks: 0
 dense: [128, 128]
-layer_norm: ${by:agent.name,{ppo:false,dqn:true,pqn:true}}
+layer_norm: ${oc.select:agent.network_layer_norm,false}

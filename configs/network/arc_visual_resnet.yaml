@@ -5,4 +5,4 @@ _target_: arcbase.agents.networks.flat.CNN
 stages: [32, 64, 64]
 blocks: 2
 dense: [256]
-layer_norm: ${by:agent.name,{ppo:false,dqn:true,pqn:true}}
+layer_norm: ${oc.select:agent.network_layer_norm,false}

@@ -4,4 +4,4 @@ _target_: arcbase.agents.networks.cells.CellNet
 width: 48
 neighbour_width: 8
 depth: 1
-layer_norm: ${by:agent.name,{ppo:false,dqn:true,pqn:true}}
+layer_norm: ${oc.select:agent.network_layer_norm,false}

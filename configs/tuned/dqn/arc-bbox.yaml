@@ -1,0 +1,3 @@
+# @package _global_
+arch:
+  total_timesteps: 6e5

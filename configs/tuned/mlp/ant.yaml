@@ -1,0 +1,4 @@
+# @package _global_
+network:
+  dense: [128, 128]
+  layer_norm: true

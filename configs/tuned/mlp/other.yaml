@@ -1,0 +1,3 @@
+# @package _global_
+network:
+  dense: [64, 64]

@@ -1,0 +1,3 @@
+# @package _global_
+agent:
+  learning_rate: 2e-3

@@ -1,0 +1,3 @@
+# @package _global_
+agent:
+  reward_clip: 50

@@ -1,0 +1,3 @@
+# @package _global_
+agent:
+  gamma: 0.95

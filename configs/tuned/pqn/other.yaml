@@ -1,0 +1,8 @@
+# @package _global_
+agent:
+  learning_rate: 1e-3
+  gamma: 0.99
+  reward_clip: null
+  q_lambda: 0.8
+arch:
+  total_timesteps: 1e6

@@ -1,0 +1,4 @@
+# @package _global_
+env:
+  action:
+    use_mask: false
