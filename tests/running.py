@@ -1,6 +1,8 @@
 """Short runs. They keep the default shapes, so that each program is compiled once per session."""
 
 import json
+import re
+import shlex
 import signal
 import subprocess
 import sys
@@ -34,7 +36,7 @@ def exhaustive_with(cases, *words):
 
 
 def train(*overrides):
-    return run(load_config(overrides))
+    return run(load_config(overrides), overrides)
 
 
 def launch(*overrides, **options):
@@ -81,3 +83,21 @@ def assert_same_run(folder, other):
 
 def contents(folder):
     return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
+
+
+def write_files_of(page, folder):
+    files = re.findall(r"^`([\w/.]+)`\n\n```\w+\n(.*?)```", (ROOT / page).read_text(), re.S | re.M)
+    for name, text in files:
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(text)
+
+
+def follow(page, folder):
+    """Writes the files that a page shows, and runs its commands."""
+    write_files_of(page, folder)
+    for program, *arguments in map(shlex.split, blocks(page, "sh")[0].splitlines()):
+        subprocess.run([Path(sys.executable).parent / program, *arguments], cwd=folder, check=True)

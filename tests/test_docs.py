@@ -1,22 +1,16 @@
 """The manual's code runs, its links lead somewhere, and its tables show the committed numbers."""
 
 import re
-import shlex
-import subprocess
-import sys
-from pathlib import Path
+from importlib import import_module
 
 import pytest
 import tables
-from running import ROOT, saved_arrays
+from running import ROOT, blocks, follow, saved_arrays
 
+from arcbase import agents, envs, experiment
 from arcbase.experiment.storage.run_folder import RunFolder
 
 PAGES = [*tables.PAGES, *sorted(ROOT.glob("docs/*.md"))]
-
-
-def blocks(page, language):
-    return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
 
 
 def test_the_random_agent_of_the_api_page_runs():
@@ -24,16 +18,6 @@ def test_the_random_agent_of_the_api_page_runs():
     exec("\n".join(blocks("docs/api.md", "python")), names)
     assert len(names["returns"]) >= 1
     assert names["batch"].last().any(1).all()
-
-
-def follow(page, folder):
-    """Writes the files that a page shows, and runs its commands."""
-    files = re.findall(r"^`([\w/.]+)`\n\n```\w+\n(.*?)```", (ROOT / page).read_text(), re.S | re.M)
-    for name, text in files:
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name).write_text(text)
-    for program, *arguments in map(shlex.split, blocks(page, "sh")[0].splitlines()):
-        subprocess.run([Path(sys.executable).parent / program, *arguments], cwd=folder, check=True)
 
 
 def test_the_gymnasium_example_runs():
@@ -52,11 +36,11 @@ def test_the_tutorials_environment_is_learned_from_outside_the_checkout(tmp_path
 
 
 @pytest.mark.slow
-def test_an_agent_a_network_a_scenario_and_a_reward_come_from_outside_the_checkout(tmp_path):
+def test_a_network_a_scenario_a_sampler_and_a_reward_come_from_outside_the_checkout(tmp_path):
     follow("docs/extending.md", tmp_path)
     folder = RunFolder(tmp_path / "mine")
     assert list(folder.summary()["per_task"]) == ["swap"]
-    assert "train/value_loss" not in folder.metrics()[0]
+    assert saved_arrays(folder.path)["sampler"].max() < 1
     assert folder.metrics()[0]["train/episode_return"] < -2  # The default reward is never this low.
     assert saved_arrays(folder.path)["agent.params.params.torso.Dense_0.bias"].shape == (1, 16)
 
@@ -72,3 +56,29 @@ def test_links_lead_to_files():
     links = [(p, link) for p in PAGES for link in re.findall(r"\]\(([^)#:]+)[)#]", p.read_text())]
     assert links
     assert [(page, link) for page, link in links if not (page.parent / link).exists()] == []
+
+
+@pytest.mark.slow
+@pytest.mark.exhaustive
+def test_three_kinds_of_agent_are_added_from_outside_the_checkout(tmp_path):
+    follow("docs/new-agent.md", tmp_path)
+    a2c, memory, predictor = (RunFolder(tmp_path / name) for name in ("a2c", "memory", "predictor"))
+    assert a2c.summary()["episode_return"] == pytest.approx(0.7)  # the best there is
+    assert memory.summary()["success_rate"] == 1
+    losses = [row["train/reward_loss"] for row in predictor.metrics()]
+    assert losses[-1] < losses[0] / 2
+
+
+def test_the_api_page_lists_what_is_public_and_the_manual_imports_nothing_else():
+    listed = {
+        (module, name)
+        for module, names in re.findall(
+            r"^\| `(arcbase[\w.]*)` \| (.*?) \|", (ROOT / "docs/api.md").read_text(), re.M
+        )
+        for name in re.findall(r"`(\w+)", names)
+    }
+    assert all(hasattr(import_module(module), name) for module, name in listed)
+    assert {(p.__name__, name) for p in (agents, envs, experiment) for name in p.__all__} <= listed
+    code = "".join(text for page in PAGES for text in blocks(page, "python"))
+    imports = re.findall(r"^from (arcbase[\w.]*) import (.*)", code, re.M)
+    assert {(module, name) for module, names in imports for name in names.split(", ")} <= listed

@@ -8,8 +8,9 @@ from running import ROOT, exhaustive_with, metric_lines, short, train
 
 from arcbase.agents.interface import Transition
 from arcbase.experiment.launch.composition import load_config
-from arcbase.experiment.setup import prepare
+from arcbase.experiment.launch.setup import prepare
 from arcbase.experiment.training import trainer
+from arcbase.experiment.training.devices import make_mesh, placed
 
 KEY = jax.random.key(0)
 MODES = {"ppo": ["point", "bbox", "mask"], "dqn": ["point", "bbox"], "pqn": ["point", "bbox"]}
@@ -31,16 +32,14 @@ def assert_all_moved(before, after):
 
 @pytest.mark.parametrize("overrides", exhaustive_with(PAIRINGS, *Q_BOXES))
 def test_every_pairing_changes_its_parameters_with_a_finite_loss(overrides):
-    setup = prepare(load_config(overrides.split()))
-    given = setup.env_params, setup.agent
-    carry = trainer.start(setup.env, *given, np.zeros(1, np.uint32), None)
-    before = jax.tree.map(np.array, carry.agent.params)
-    mesh = trainer.make_mesh(1, setup.agent.spec.num_envs)
-    carry = jax.device_put(carry, jax.NamedSharding(mesh, jax.P()))  # as a run does: one program
-    carry, update, finite = trainer.train(setup.env, mesh, *given, carry, 0, 2, 2)
+    parts = prepare(load_config(overrides.split())).parts
+    mesh = make_mesh(1, parts.agent.spec.num_envs)
+    state = placed(mesh, trainer.start(parts, np.zeros(1, np.uint32), None))
+    before = jax.tree.map(np.array, state.carry.agent.params)
+    state, update, finite = trainer.train(parts, mesh, state, 0, 2, 2)
     assert (update, finite) == (2, True)
-    assert np.isfinite(carry.totals.diagnostics["loss"])
-    assert_all_moved(before, jax.device_get(carry.agent.params))
+    assert np.isfinite(state.totals.diagnostics["loss"])
+    assert_all_moved(before, jax.device_get(state.carry.agent.params))
 
 
 @partial(jax.jit, static_argnums=(0, 2))
@@ -53,15 +52,15 @@ def test_every_architecture_changes_its_parameters_with_a_finite_loss(overrides)
     """On first steps with made-up rewards, which spares compiling an environment for each."""
     sizes = "arch.total_num_envs=16", "agent.rollout_steps=1", "agent.num_minibatches=2"
     setup = prepare(load_config([*overrides.split(), *sizes]))
-    agent, first = setup.agent, first_steps(setup.env, setup.env_params, 16)
+    agent, first = setup.parts.agent, first_steps(setup.parts.env, setup.parts.env_params, 16)
 
     # Quick to compile; it also rounds differently from kernel to kernel, which `largest` must bear.
     @partial(jax.jit, compiler_options={"xla_backend_optimization_level": 0})
     def update(key, seen):
         state = agent.init(agent.init_params(key))
-        action, notes = agent.act(state.params, *seen, key, 0.0)
+        action, aux = agent.act(state.params, *seen, key, 0.0)
         reward = np.linspace(-0.1, 0.1, 16, dtype=np.float32)
-        step = Transition(*seen, action, reward, 0 * reward, reward < 1, *seen, notes)
+        step = Transition(*seen, action, reward, 0 * reward, reward < 1, *seen, aux)
         rollout = jax.tree.map(lambda x: jnp.asarray(x)[None], step)
         return state.params, *agent.learn(state, rollout, key, 0.0)
 
@@ -73,9 +72,9 @@ def test_every_architecture_changes_its_parameters_with_a_finite_loss(overrides)
 @pytest.mark.parametrize("mode", MODES["ppo"])
 def test_the_random_agent_uses_every_operation_alike(mode):
     setup = prepare(load_config(["agent=random", f"env.action.mode={mode}"]))
-    first = first_steps(setup.env, setup.env_params, 4096)
-    action, _ = jax.jit(setup.agent.act)({}, first.observation, first.action_mask, KEY, 0.0)
-    shares = [*setup.agent.spec.action_space.usage(jax.device_get(action)).values()]
+    first = first_steps(setup.parts.env, setup.parts.env_params, 4096)
+    action, _ = jax.jit(setup.parts.agent.act)({}, first.observation, first.action_mask, KEY, 0.0)
+    shares = [*setup.parts.agent.spec.action_space.usage(jax.device_get(action)).values()]
     assert shares == pytest.approx([1 / 35] * 35, abs=0.012)
 
 

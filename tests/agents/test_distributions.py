@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 
 from arcbase.agents.heads.distributions import (
-    cell_choices,
-    flat_choices,
+    cell_distribution,
+    flat_distribution,
     random_action,
     scores_per_cell,
 )
@@ -34,7 +34,7 @@ def repeated(array, count):
 def choices(space, count):
     scores = np.random.default_rng(0).normal(size=(scores_per_cell(space), 4, 2))
     scores = [repeated(each, count) for each in scores.astype(np.float32)]
-    return cell_choices(space, scores, repeated(action_mask(space), count))
+    return cell_distribution(space, scores, repeated(action_mask(space), count))
 
 
 @cache
@@ -85,7 +85,7 @@ def test_the_best_action_is_the_best_of_all_actions(space):
 def test_a_flat_head_scores_actions_in_their_flat_order():
     actions, allowed = every_action(BOX)
     numbers = np.arange(BOX.size, dtype=np.float32)
-    flat = flat_choices(BOX, repeated(numbers, BOX.size), repeated(action_mask(BOX), BOX.size))
+    flat = flat_distribution(BOX, repeated(numbers, BOX.size), repeated(action_mask(BOX), BOX.size))
     assert np.array_equal(flat.score(actions)[allowed], numbers[allowed])
 
 

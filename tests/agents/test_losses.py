@@ -9,10 +9,10 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 
-from arcbase.agents import ppo
-from arcbase.agents.dqn import DQN
+from arcbase.agents import ReplayBuffer, ppo
 from arcbase.agents.interface import Agent, Spec, Transition
 from arcbase.agents.networks.layers import Conv3x3, cell_features
+from arcbase.envs.corridor import Corridor
 from arcbase.envs.settings import instantiate
 from arcbase.envs.spaces import ArraySpace, Discrete
 from arcbase.experiment.launch.composition import load_config
@@ -38,7 +38,7 @@ def linear(scores, value):
     return {"params": {k: {"kernel": w, "bias": 0 * w[0]} for k, w in layers.items()}}
 
 
-def rollout(notes=None):
+def rollout(aux=None):
     """Step 1 truncates in state 8, and step 3 terminates; the episodes after start in 3 and 5."""
     mask = np.ones((5, 2), bool)
     steps = Transition(
@@ -50,15 +50,15 @@ def rollout(notes=None):
         last=np.array([False, True, False, True, False]),
         next_obs=np.array([[2.0], [8], [4], [99], [6]]),
         next_action_mask=mask,
-        notes=notes,
+        aux=aux,
     )
     return jax.tree.map(lambda x: jnp.asarray(x)[:, None], steps)
 
 
 def first_update(agent, params):
     steps = rollout()
-    notes = agent.act(params, steps.observation[:, 0], steps.action_mask[:, 0], KEY, 0.0)[1]
-    return jax.jit(agent.learn)(agent.init(params), rollout(notes), KEY, 0.0)[1]
+    aux = agent.act(params, steps.observation[:, 0], steps.action_mask[:, 0], KEY, 0.0)[1]
+    return jax.jit(agent.learn)(agent.init(params), rollout(aux), KEY, 0.0)[1]
 
 
 def test_the_clipped_loss_stops_rewarding_a_ratio_that_has_gone_far_enough():
@@ -113,8 +113,6 @@ def test_pqn_learns_from_q_lambda_over_a_truncation_and_a_termination():
 )
 def test_dqn_values_the_online_networks_choice_with_the_target_network(start, wanted):
     steps = jax.tree.map(lambda x: x[start : start + 3], rollout())
-    packed = jnp.packbits(steps.action_mask, -1)
-    steps = steps.replace(action_mask=packed, next_action_mask=packed)
     # The online network prefers action 1, worth 3 to the target network, which prefers action 0.
     sample = agent_of("dqn").targets(linear([0, 1], 0), linear([9, 3], 0), steps)
     assert (sample.observation[0, 0], sample.target[0]) == (start + 1, wanted)
@@ -122,14 +120,22 @@ def test_dqn_values_the_online_networks_choice_with_the_target_network(start, wa
 
 @pytest.mark.parametrize("length", [12, 13])
 def test_replayed_sequences_stay_consecutive_as_the_buffer_wraps(length):
-    agent = agent_of("dqn", 2, replay_steps=2 * length, rollout_steps=5, n_step=3, batch_size=500)
-    remember, recall = jax.jit(DQN.remember), jax.jit(DQN.recall)
-    replay = agent.init(linear([0, 0], 0)).memory["replay"]
+    buffer = ReplayBuffer(num_envs=2, capacity=2 * length, batch_size=500, sequence_length=3)
+
+    @jax.jit
+    def add_and_sample(state, steps, key):
+        state, sample = buffer.next_batch(state, steps)
+        return state, sample(key)
+
+    state = buffer.init(Corridor(5, 5), None)
     steps = jax.tree.map(lambda x: x.repeat(2, 1), rollout())
     for stop in range(5, 45, 5):
         stamps = jnp.arange(stop - 5.0, stop)[:, None] + jnp.array([1000, 2000])
-        replay = remember(agent, replay, steps.replace(reward=stamps))
-        found = np.asarray(recall(agent, replay, jax.random.key(stop)).reward)
+        masks = jnp.stack([stamps % 2 == 0, stamps % 3 == 0], -1)
+        stamped = steps.replace(reward=stamps, action_mask=masks)
+        state, batch = add_and_sample(state, stamped, jax.random.key(stop))
+        found = np.asarray(batch.reward)
+        assert np.array_equal(batch.action_mask, found[..., None] % [2, 3] == 0)
         assert (np.diff(found, axis=0) == 1).all(), stop
         held = range(max(0, stop - length), stop)
         assert set(found.ravel()) == {env + t for env in (1000, 2000) for t in held}, stop
@@ -145,7 +151,9 @@ def test_epsilon_falls_linearly_and_then_stays():
 def test_the_learning_rate_anneals_to_its_final_fraction():
     agent = agent_of("ppo", learning_rate=0.1, final_learning_rate_fraction=0.2)
     for progress, rate in [(0, 0.1), (0.5, 0.06), (1, 0.02)]:
-        state, _ = agent.descend(agent.init(jnp.zeros(())), lambda p, _: (p, {}), None, progress)
+        state, _ = agent.gradient_step(
+            agent.init(jnp.zeros(())), lambda p, _: (p, {}), None, progress
+        )
         assert state.params == pytest.approx(-rate, 1e-4)  # Adam's first step has length 1.
 
 

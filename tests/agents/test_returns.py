@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from arcbase.agents.interface import Transition
-from arcbase.agents.returns import lambda_returns, n_step_returns, next_values
+from arcbase.agents.returns import lambda_returns, n_step_returns, next_state_values
 
 
 def column(*values):
@@ -84,9 +84,9 @@ def test_next_values_are_those_of_the_real_next_observation(limit):
     age, now, rows = rng.integers(limit, size=batch), rng.normal(size=batch), []
     for _ in range(steps):
         terminated, reached, age = rng.random(batch) < 0.15, rng.normal(size=batch), age + 1
-        last = terminated | (age == limit)
+        last = terminated | (age >= limit) | (rng.random(batch) < 0.1)  # Some are cut early.
         rows.append(Transition(now, 0, 0, 0, 1.0 - terminated, last, reached, reached, 0))
         now, age = np.where(last, rng.normal(size=batch), reached), np.where(last, 0, age)
     rollout = jax.tree.map(lambda *x: jnp.array(x), *rows)
-    found = next_values(lambda seen, _: 2 * seen, rollout, 2 * rollout.observation, limit)
+    found = next_state_values(lambda seen, _: 2 * seen, rollout, 2 * rollout.observation)
     assert np.array_equal(found * rollout.discount, 2 * rollout.next_obs * rollout.discount)

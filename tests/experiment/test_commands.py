@@ -12,6 +12,7 @@ from arcbase.analysis.episodes import Replay, save_replay
 from arcbase.analysis.palette import COLOURS
 from arcbase.experiment.commands import evaluate, replay, tasks
 from arcbase.experiment.commands import train as train_command
+from arcbase.experiment.launch import jobs
 from arcbase.experiment.storage.run_folder import RunFolder
 
 
@@ -115,7 +116,7 @@ def test_a_sweep_gives_each_job_a_folder_and_one_group(tmp_path, monkeypatch):
 
 def test_a_long_sweep_lets_go_of_its_compiled_programs(tmp_path, monkeypatch):
     events = []
-    monkeypatch.setattr(train_command, "run", lambda config: events.append("j"))
+    monkeypatch.setattr(jobs, "run", lambda *_: events.append("j"))
     monkeypatch.setattr(jax, "clear_caches", lambda: events.append(" "))
     swept = "-m", "env=corridor", "arch.seed=range(12)", f"run_dir={tmp_path}"
     monkeypatch.setattr(sys, "argv", ["arcbase", *swept])

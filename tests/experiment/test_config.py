@@ -6,9 +6,9 @@ from running import finish, launch
 from arcbase.envs.arc.config import ArcConfig, RewardConfig
 from arcbase.experiment.commands import train as train_command
 from arcbase.experiment.launch.composition import load_config
-from arcbase.experiment.launch.run import next_evaluation
-from arcbase.experiment.setup import prepare
+from arcbase.experiment.launch.setup import prepare
 from arcbase.experiment.storage.sweep_folder import job_name
+from arcbase.experiment.training.loop import next_evaluation
 
 MISTAKES = {
     "arch.total_num_env=8": "Did you mean arch.total_num_envs",
@@ -134,7 +134,7 @@ def test_the_balanced_reward_differs_in_its_step_penalty_alone():
 
 @pytest.mark.parametrize(("given", "steps"), [("1", 1024), ("5e9", 4_882_813 * 1024)])
 def test_steps_are_rounded_up_to_whole_updates_and_may_pass_32_bits(given, steps):
-    assert prepare(load_config([f"arch.total_timesteps={given}"])).final_step == steps
+    assert prepare(load_config([f"arch.total_timesteps={given}"])).budget.final_step == steps
 
 
 @pytest.mark.parametrize(

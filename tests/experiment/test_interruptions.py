@@ -53,7 +53,7 @@ def evaluations(folder):
     return len(RunFolder(folder).metrics())
 
 
-@pytest.mark.parametrize("agent", exhaustive_with(["ppo", "dqn"], "dqn"))
+@pytest.mark.parametrize("agent", exhaustive_with(["ppo", "dqn", "ppo_rnn"], "dqn", "rnn"))
 def test_a_run_killed_again_and_again_ends_as_an_unbroken_one(agent, unbroken, start, tmp_path):
     wanted = unbroken(agent)
     moments = [

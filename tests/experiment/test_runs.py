@@ -20,8 +20,9 @@ from running import (
 
 from arcbase.envs import InputError
 from arcbase.experiment.commands import evaluate
+from arcbase.experiment.errors import RunError
 from arcbase.experiment.storage.checkpoints import Checkpoints
-from arcbase.experiment.storage.run_folder import RunError, RunFolder
+from arcbase.experiment.storage.run_folder import RunFolder
 from arcbase.experiment.training import trainer
 
 
@@ -45,7 +46,7 @@ def test_the_folder_holds_the_config_the_metrics_and_a_summary(original):
     folder = RunFolder(original)
     summary, rows = folder.summary(), folder.metrics()
     assert [(row["step"], row["seed"]) for row in rows] == [(2 * UPDATE, 0), (4 * UPDATE, 0)]
-    assert (summary["format_version"], summary["answer_shown"]) == (1, True)
+    assert (summary["format_version"], summary["answer_shown"]) == (2, True)
     assert summary["per_seed"]["0"].items() <= rows[-1].items() & summary.items()
     assert len(summary["per_task"]) == 3
     assert {"wall_seconds", "steps_per_second", "versions", "git_commit", "hardware"} <= {*summary}
@@ -142,9 +143,10 @@ def test_a_newer_format_is_refused(copy):
 
 
 def test_a_loss_that_is_not_finite_stops_the_run_and_keeps_the_checkpoint(tmp_path, monkeypatch):
-    def reckless(env, mesh, env_params, agent, carry, first, *bounds, real=trainer.train):
-        agent = agent.replace(learning_rate=1e30) if first else agent  # from the second update
-        return real(env, mesh, env_params, agent, carry, first, *bounds)
+    def reckless(parts, mesh, state, first, *bounds, real=trainer.train):
+        if first:  # from the second update
+            parts = parts.replace(agent=parts.agent.replace(learning_rate=1e30))
+        return real(parts, mesh, state, first, *bounds)
 
     monkeypatch.setattr(trainer, "train", reckless)
     with pytest.raises(RunError, match="stopped being finite at step") as caught:

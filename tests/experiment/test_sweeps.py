@@ -14,9 +14,9 @@ from running import QUIET, ROOT, assert_same_run, contents, finish, launch, paus
 
 from arcbase.experiment.commands import report
 from arcbase.experiment.commands import train as train_command
-from arcbase.experiment.launch import shares
+from arcbase.experiment.launch import jobs, shares
 from arcbase.experiment.launch.composition import load_config
-from arcbase.experiment.setup import prepare
+from arcbase.experiment.launch.setup import prepare
 from arcbase.experiment.storage.run_folder import RunFolder
 
 CORRIDOR = "env=corridor", "arch.total_timesteps=8192", "arch.num_evaluation=2", *QUIET
@@ -84,12 +84,12 @@ def test_a_killed_sweep_repeats_no_job_and_two_launchers_agree(swept, count, tmp
 
 
 def test_a_failed_job_loses_no_other_and_shows_in_the_status(sweep, monkeypatch, capsys):
-    def run(config):
+    def run(config, command):
         seeds.append(config["arch"]["seed"])
         return {"step": 1 / (config["arch"]["seed"] % 2)}
 
     seeds = []
-    monkeypatch.setattr(train_command, "run", run)
+    monkeypatch.setattr(jobs, "run", run)
     batches = "hydra.sweeper.max_batch_size=1"
     assert sweep("-m", "env=corridor", "arch.seed=0,1,2", batches, "run_dir=s") == 1
     assert seeds == [0, 1, 2]
@@ -179,7 +179,7 @@ def test_a_search_picks_its_best_trial_and_started_again_repeats_none(sweep):
 )
 def test_a_named_sweep_lists_its_jobs(name, count, sweep, monkeypatch):
     monkeypatch.setattr("arcbase.experiment.launch.sweeps.prepare", lambda config: None)
-    monkeypatch.setattr(train_command, "_sweep_job", lambda *_: None)
+    monkeypatch.setattr(jobs, "_sweep_job", lambda *_: None)
     assert sweep(f"experiment={name}") == 0
     assert len(json.loads(Path("outputs", name, "jobs.json").read_text())) == count
 
@@ -197,8 +197,8 @@ def test_hydra_accepts_the_arguments_that_a_wandb_agent_makes():
     _, _, *fixed, macro = file["command"]
     made = create_sweep_command_args({"args": values})[macro.strip("${}")]
     setup = prepare(load_config([*fixed, *made]))
-    assert (setup.agent.learning_rate, setup.config.logger.wandb.mode) == (3e-4, "online")
-    assert not setup.env.unwrapped.actions.use_mask
+    assert (setup.parts.agent.learning_rate, setup.config.logger.wandb.mode) == (3e-4, "online")
+    assert not setup.parts.env.unwrapped.actions.use_mask
     assert (ROOT / file["program"]).exists()
 
 

@@ -1,0 +1,76 @@
+"""Which overlays a run gets, and what wins over them."""
+
+import sys
+
+import pytest
+import yaml
+from running import QUIET, ROOT
+
+from arcbase.experiment.commands import train as train_command
+from arcbase.experiment.storage.run_folder import RunFolder
+
+
+@pytest.fixture
+def command(tmp_path, monkeypatch, capsys):
+    (tmp_path / "agent").mkdir()
+
+    def output(*arguments):
+        monkeypatch.setattr(sys, "argv", ["arcbase", f"--config-dir={tmp_path}", *arguments])
+        train_command.main()
+        return capsys.readouterr()
+
+    return output
+
+
+@pytest.fixture
+def shown(command):
+    return lambda *given: yaml.safe_load(command(*given, "--cfg", "job", "--resolve").out)
+
+
+def test_no_shipped_config_chooses_by_an_expression():
+    assert [path for path in ROOT.glob("configs/**/*.yaml") if "${by:" in path.read_text()] == []
+
+
+@pytest.mark.parametrize(
+    ("overrides", "gamma"),
+    [
+        ("", 0.7),
+        ("env.action.mode=bbox", 0.3),
+        ("env.action.mode=bbox network=mlp", 0.5),  # The head is more particular than the mode.
+        ("env.action.mode=bbox agent=ppo_rnn", 0.3),
+        ("env=cartpole", 0.99),
+        ("env=ant", 0.97),
+        ("env.action.mode=bbox agent.gamma=0.7", 0.7),
+        ("env.action.mode=bbox tuned/ppo=[]", 0.7),
+        ("experiment=arcle_random", 0.0),
+    ],
+)
+def test_overlays_win_over_the_agent_and_lose_to_presets_and_the_command(overrides, gamma, shown):
+    assert shown(*overrides.split())["agent"]["gamma"] == gamma
+
+
+def test_a_copy_of_pqn_under_another_name_keeps_its_layer_norm_and_overlays(shown, tmp_path):
+    text = (ROOT / "configs/agent/pqn.yaml").read_text().replace("name: pqn", "name: mine")
+    (tmp_path / "agent/mine.yaml").write_text(text)
+    assert shown("agent=mine")["network"]["layer_norm"] is True
+    assert shown("agent=mine", "env=jumanji")["agent"]["gamma"] == 0.95
+
+
+def test_a_file_that_builds_on_ppo_wins_over_its_overlays(shown, tmp_path):
+    text = "# @package _global_\ndefaults: [ppo, _self_]\nagent: {gamma: 0.7}\n"
+    (tmp_path / "agent/mine.yaml").write_text(text)
+    agent = shown("agent=mine", "env=cartpole")["agent"]
+    assert (agent["gamma"], agent["reward_clip"]) == (0.7, 50)
+
+
+def test_the_command_that_started_a_run_resumes_it_after_a_default_is_retuned(command, tmp_path):
+    text, run = (ROOT / "configs/agent/random.yaml").read_text(), tmp_path / "run"
+    given = "agent=mine", "env=corridor", *QUIET, f"run_dir={run}"
+    (tmp_path / "agent/mine.yaml").write_text(text)
+    command(*given)
+    retuned = text.replace("rollout_steps: 16", "rollout_steps: 8").replace("sample", "greedy")
+    (tmp_path / "agent/mine.yaml").write_text(retuned)
+    assert "keeps its own" in command(*given, "arch.total_timesteps=22528").err
+    assert [row["step"] for row in RunFolder(run).metrics()] == [10 * 2048, 11 * 2048]
+    with pytest.raises(SystemExit, match="2"):
+        command(*given, "arch.seed=1")
