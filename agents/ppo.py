@@ -83,10 +83,7 @@ class PPO(Learner):
         samples = self.samples(
             rollout, log_prob, value, next_state_values(value_of, rollout, value)
         )
-        state, metrics = self.fit(
-            state, self.loss, samples, key, progress, self.epochs, self.num_minibatches
-        )
-        return state, metrics | {"explained_variance": explained_variance(value, samples.target)}
+        return self.fit(state, self.loss, samples, key, progress, self.epochs, self.num_minibatches)
 
     def samples(
         self, steps: Transition, log_prob: Array, value: Array, next_value: Array
@@ -116,4 +113,5 @@ class PPO(Learner):
             - self.entropy_weight * entropy
             + self.barrier_weight * policy.operation_barrier().mean()
         )
+        metrics |= {"explained_variance": explained_variance(value, batch.target)}
         return loss, metrics | {"value_loss": value_loss, "entropy": entropy}

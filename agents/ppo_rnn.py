@@ -15,7 +15,6 @@ from pydantic import PositiveInt
 
 from arcbase.agents.heads.model import Model, pool
 from arcbase.agents.interface import AgentState, Metrics, Transition
-from arcbase.agents.learner import explained_variance
 from arcbase.agents.ppo import PPO, Sample
 from arcbase.agents.returns import next_state_values
 from arcbase.envs.errors import InputError
@@ -99,10 +98,9 @@ class RecurrentPPO(PPO):
         samples = self.samples(rollout, log_prob, value, next_value)
         by_env = jax.tree.map(lambda x: x.swapaxes(0, 1), (samples, rollout.last))
         data = rollout.policy_state[0], *by_env
-        state, metrics = self.minibatch_epochs(
+        return self.minibatch_epochs(
             state, self.sequence_loss, data, key, progress, self.epochs, self.num_minibatches
         )
-        return state, metrics | {"explained_variance": explained_variance(value, samples.target)}
 
     def sequence_loss(
         self, params: Any, data: tuple[Array, Sample, Array]

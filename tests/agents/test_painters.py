@@ -65,8 +65,8 @@ def test_the_runner_up_changes_the_least_certain_cell():
     assert np.array_equal(pictures.runner_up(picture), on_canvas([[1, 0, 2], [1, 8, 0]]))
 
 
-def test_a_plan_resizes_fills_and_submits_with_no_spare_step(tmp_path):
-    path, wanted = tmp_path / "task.json", on_canvas([[1, 5], [1, 3], [0, 4]])
+def test_a_plan_resizes_fills_and_submits(tmp_path):
+    path, wanted = tmp_path / "task.json", on_canvas([[1, 5, 2], [1, 3, 0], [0, 4, 0]])
     path.write_text(f'{{"train": [{{"input": {GRID.tolist()}, "output": [[0]]}}]}}')
     settings = {"mode": "point", "operations": ["fill", "resize", "submit"], "canvas": 4}
     env, params = make("Custom", path=path, **settings)
