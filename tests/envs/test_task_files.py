@@ -1,10 +1,13 @@
 import json
+import os
+import sys
 
 import pytest
 
 from arcbase.envs import InputError, available_task_ids, make
 from arcbase.envs.arc import task_files
 from arcbase.envs.arc.task_files import read_tasks, task_hash
+from arcbase.experiment.commands import tasks as tasks_command
 
 PAIR = {"input": [[0, 1, 2], [3, 4, 5]], "output": [[9], [0]]}
 TASK = {"train": [PAIR, PAIR], "test": [PAIR]}
@@ -31,8 +34,17 @@ def as_lists(pairs):
         TEXT.encode("utf-16"),
         TEXT.replace("\n", "\r\n").encode(),
         TEXT.replace("4", '"4"').replace("0", "null").replace("5", "5.0").encode(),
+        TEXT.replace("test", "Test").encode(),
+        TEXT.replace("test", "tests").encode(),
+        TEXT.replace("test", "testing ").replace("train", "training").encode(),
+        TEXT.upper().encode(),
+        TASK | {"test": [{"input": PAIR["input"], "Output": PAIR["output"]}]},
+        TASK | {"test": [], "Test": [PAIR]},
     ],
-    ids=["clean", "extra keys", "extra pair keys", "bom", "utf-16", "crlf", "quotes and nulls"],
+    ids=[
+        *("clean", "extra keys", "extra pair keys", "bom", "utf-16", "crlf", "quotes and nulls"),
+        *("Test", "tests", "testing", "capitals", "Output", "Test beside an empty test"),
+    ],
 )
 def test_a_file_as_people_save_it_reads_like_a_clean_one(content, tmp_path):
     (task,) = read_tasks(write(tmp_path / "мои задачи" / "課題 [1].json", content))
@@ -96,6 +108,13 @@ def with_output(grid):
         ({"train": [PAIR] * 1001}, "1001 pairs, over the limit of 1000"),
         ({"train": [], "test": [PAIR]}, "no demonstrations"),
         ([], "no demonstrations"),
+        ({"train": [PAIR], "eval": [PAIR]}, 'only, not from "eval"'),
+        ({"train": [PAIR], "test_input": [[1]]}, 'only, not from "test_input"'),
+        (TASK | {"test": [{"input": [[1]], "answer": [[2]]}]}, 'a grid is under "answer"'),
+        (f'{{"a": {TEXT}, "a": {TEXT.replace("9", "8")}}}'.encode(), 'the key "a" is repeated'),
+        ([PAIR, {"input": [[1]]}], "pair 2, output: the grid is missing"),
+        ([PAIR | {"input": [[0] * 31]}], "every pair is over the limit of 30 × 30"),
+        ([PAIR] * 1001, "1001 pairs, over the limit of 1000"),
         (b'{"train":\n [,', "line 2, column 3: not valid JSON"),
         (b"", "not valid JSON"),
         (b"\xff\xd8\xff\xe0 a picture", "cannot be read as JSON"),
@@ -122,3 +141,100 @@ def test_two_tasks_of_one_name_are_refused(tmp_path):
     write(tmp_path / "more" / "a.json", TASK)
     with pytest.raises(InputError, match="has a task named a"):
         read_tasks(tmp_path)
+
+
+def test_linked_folders_are_read_once_and_a_loop_ends(tmp_path):
+    folder = write(tmp_path / "tasks" / "real" / "a.json", TASK).parents[1]
+    write(tmp_path / "elsewhere" / "deeper" / "b.json", TASK)
+    write(tmp_path / "not_ours.json", TASK)
+    links = {"alias": "real", "z": "../elsewhere", "z2": "../elsewhere", "loop": ".", "up": ".."}
+    for name, target in links.items():
+        (folder / name).symlink_to(target)
+    assert available_task_ids("Custom", path=folder) == ["a", "b"]
+
+
+def test_what_is_left_out_is_named(tmp_path):
+    write(tmp_path / "a.json", TASK | {"extra": [PAIR]})
+    write(tmp_path / "b.json.txt", TASK)
+    (tmp_path / "unmounted").symlink_to("nowhere")
+    with pytest.warns(UserWarning) as notices:
+        assert available_task_ids("Custom", path=tmp_path) == ["a"]
+    said = " ".join(str(notice.message) for notice in notices)
+    assert all(name in said for name in ('"extra"', "b.json.txt", "unmounted"))
+
+
+def challenge(colour):
+    return {"train": [PAIR], "test": [{"input": [[colour]]}]}
+
+
+@pytest.mark.parametrize(
+    ("challenges", "solutions"),
+    [
+        ("x_challenges (1).json", "x_solutions (1).json"),
+        ("x_challenges (1).json", "x_solutions.json"),
+        ("x_challenges.json", "x_solutions(2).json"),
+        ("x_challenges - Copy.json", "x_solutions copy 2.json"),
+        ("X_Challenges.JSON", "x_solutions.json"),
+        ("challenges_v2.json", "solutions_v2.json"),
+    ],
+)
+def test_solutions_are_found_under_the_names_that_downloads_get(challenges, solutions, tmp_path):
+    write(tmp_path / solutions, {"x": [[[7]]]})
+    for path in (write(tmp_path / challenges, {"x": challenge(1)}), tmp_path):
+        assert [task.tests[0].output.item() for task in read_tasks(path)] == [7]
+
+
+def test_of_several_solutions_the_namesake_is_taken_and_none_is_guessed(tmp_path):
+    write(tmp_path / "x_solutions.json", {"x": [[[7]]]})
+    write(tmp_path / "x_solutions (1).json", {"x": [[[8]]]})
+    (task,) = read_tasks(write(tmp_path / "x_challenges (1).json", {"x": challenge(1)}))
+    assert task.tests[0].output.item() == 8
+    with pytest.raises(InputError, match=r"could be x_solutions \(1\)\.json or x_solutions\.json"):
+        read_tasks(write(tmp_path / "x_challenges (2).json", {"x": challenge(1)}))
+
+
+def test_a_task_is_read_whatever_its_file_is_called(tmp_path):
+    names = ["a_challenges", "a_solutions", "sample_submission"]
+    for name in names:
+        write(tmp_path / f"{name}.json", TASK)
+    assert available_task_ids("Custom", path=tmp_path) == names
+
+
+def test_kaggles_folder_gives_each_task_once_with_its_answer(tmp_path):
+    def answers(test_file):
+        write(tmp_path / "arc-agi_test_challenges.json", test_file)
+        return [(task.name, task.tests[0].output) for task in read_tasks(tmp_path)]
+
+    for split, name, colour in (("training", "t", 1), ("evaluation", "e", 2)):
+        write(tmp_path / f"arc-agi_{split}_challenges.json", {name: challenge(colour)})
+        write(tmp_path / f"arc-agi_{split}_solutions.json", {name: [[[colour + 5]]]})
+    write(tmp_path / "sample_submission.json", {"t": [{"attempt_1": [[0]], "attempt_2": [[0]]}]})
+    assert answers({"t": challenge(1)}) == [("e", 7), ("t", 6)]
+    assert answers({"hidden": challenge(3)}) == [("e", 7), ("hidden", None), ("t", 6)]
+    with pytest.raises(InputError, match="also has a task named t"):
+        answers({"t": challenge(3)})
+
+
+def test_a_bare_list_is_a_tasks_demonstrations_less_those_too_large(tmp_path):
+    largest = {"input": [[1] * 30], "output": [[2]] * 30}
+    write(tmp_path / "007bbfb7.json", [PAIR, PAIR | {"output": [[1]] * 31}, largest])
+    with pytest.warns(UserWarning, match=r"007bbfb7\.json: 1 of 3 pairs are left out"):
+        (task,) = read_tasks(tmp_path)
+    assert (task.name, as_lists(task.demonstrations), task.tests) == (
+        "007bbfb7",
+        [PAIR, largest],
+        (),
+    )
+
+
+@pytest.mark.skipif(sys.platform == "darwin", reason="macOS allows only UTF-8 names")
+def test_names_in_latin_1_become_distinct_valid_text(tmp_path, capsys):
+    folder, acute, grave = (os.fsdecode(name.encode("latin-1")) for name in ("tâches", "é", "è"))
+    write(tmp_path / folder / f"{acute}.json", TASK)
+    write(tmp_path / folder / f"{grave}.json", [PAIR])
+    write(tmp_path / folder / "many.json", {f"x{acute}": TASK})
+    names = available_task_ids("Custom", path=tmp_path / folder)
+    assert sorted(names) == ["\\udce8", "\\udce9", "x\\udce9"]
+    for asked in (acute, "\\udce9"):
+        tasks_command.main([str(tmp_path / folder), asked])
+        assert "\n\\udce9\ndemonstration 1" in capsys.readouterr().out

@@ -1,0 +1,131 @@
+"""ARC's JSON as pairs of grids. An error says exactly where a file is wrong."""
+
+import json
+import warnings
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from arcbase.envs.errors import InputError
+
+MAX_SIDE = 30
+MAX_PAIRS = 1000  # per task, demonstrations and test pairs each; RE-ARC's tasks have 1,000
+MAX_FILE_BYTES = 100_000_000  # ARC-AGI-2 in one file is 4 MB
+
+# Mini-ARC's editor saved cells as integers, quoted digits, or null for black.
+_COLOURS = {c: c for c in range(10)} | {str(c): c for c in range(10)} | {None: 0}
+_NO_GRID: tuple[Any, ...] = (None, [], [[]])
+
+
+class Pair(NamedTuple):
+    input: np.ndarray  # int8[h, w]
+    output: np.ndarray | None  # None for a test pair whose answer is unknown
+
+
+def read_json(path: Path) -> Any:
+    if path.is_file() and path.stat().st_size > MAX_FILE_BYTES:
+        raise InputError(f"{path} is over the limit of {MAX_FILE_BYTES // 10**6} MB a file.")
+    try:
+        return json.loads(path.read_bytes(), object_pairs_hook=_without_repeats)
+    except json.JSONDecodeError as error:
+        place = f"line {error.lineno}, column {error.colno}"
+        raise InputError(f"{path}, {place}: not valid JSON ({error.msg}).") from None
+    except (OSError, ValueError, RecursionError) as error:
+        raise InputError(f"{path} cannot be read as JSON: {error}.") from None
+
+
+def field(raw: Any, key: str) -> Any:
+    """`raw[key]`, also as people spell it: "Test", "tests" or "testing". None if it is absent."""
+    if not isinstance(raw, dict):
+        return None
+    spellings = key, f"{key}s", f"{key}ing"
+    values = [value for name, value in raw.items() if name.strip().lower() in spellings]
+    return raw.get(key) or next(filter(None, values), raw.get(key))
+
+
+def parse_splits(raw: Any, where: str) -> tuple[tuple[Pair, ...], tuple[Pair, ...]]:
+    """A task's demonstrations and its test pairs."""
+    train, test = field(raw, "train"), field(raw, "test") or []
+    if not train:
+        raise InputError(f'{where}: no demonstrations. A task needs a "train" list of pairs.')
+    for key, value in raw.items():
+        meant_as_test = not test and "test" in key.lower() and value and isinstance(value, list)
+        if value is not train and value is not test and (holds_pairs(value) or meant_as_test):
+            fault = f'Pairs are read from "train" and "test" only, not from {json.dumps(key)}.'
+            if not test:
+                raise InputError(f'{where}: no "test" pairs. {fault}')
+            warnings.warn(fault, stacklevel=1)
+    return (
+        parse_pairs(train, f"{where}, train", needs_output=True),
+        parse_pairs(test, f"{where}, test", needs_output=False),
+    )
+
+
+def holds_pairs(raw: Any) -> bool:
+    first = raw[0] if isinstance(raw, list) and raw else raw
+    return isinstance(field(first, "input"), list)
+
+
+def parse_pairs(
+    raw: Any, where: str, needs_output: bool, any_size: bool = False
+) -> tuple[Pair, ...]:
+    if not isinstance(raw, list):
+        raise InputError(f"{where}: expected a list of pairs.")
+    if len(raw) > MAX_PAIRS:
+        raise InputError(f"{where}: {len(raw)} pairs, over the limit of {MAX_PAIRS}.")
+    pairs = []
+    for number, pair in enumerate(raw, 1):
+        here = f"{where} pair {number}"
+        if not isinstance(pair, dict):
+            raise InputError(f'{here}: expected an object with "input" and "output".')
+        grid = parse_grid(field(pair, "input"), f"{here}, input", any_size)
+        if needs_output or field(pair, "output") not in _NO_GRID:
+            pairs.append(Pair(grid, parse_grid(field(pair, "output"), f"{here}, output", any_size)))
+        else:
+            _refuse_other_grids(pair, here)
+            pairs.append(Pair(grid, None))
+    return tuple(pairs)
+
+
+def parse_grid(rows: Any, where: str, any_size: bool = False) -> np.ndarray:
+    if rows in _NO_GRID:
+        raise InputError(f"{where}: the grid is {'missing' if rows is None else 'empty'}.")
+    if not isinstance(rows, list):
+        raise InputError(f"{where}: expected a list of rows.")
+    cells = []
+    for number, row in enumerate(rows, 1):
+        here = f"{where}, row {number}"
+        if not isinstance(row, list) or not row:
+            raise InputError(f"{here}: expected a list of colours.")
+        if len(row) != len(rows[0]):
+            raise InputError(f"{here}: {len(row)} cells, but row 1 has {len(rows[0])}.")
+        for cell in row:
+            if type(cell) in (bool, list, dict) or cell not in _COLOURS:
+                raise InputError(f"{here}: {json.dumps(cell)[:40]} is not a colour from 0 to 9.")
+        cells.append([_COLOURS[cell] for cell in row])
+    if max(len(rows), len(rows[0])) > MAX_SIDE and not any_size:
+        size = f"{len(rows)} × {len(rows[0])}"
+        raise InputError(f"{where}: {size} is over the limit of {MAX_SIDE} × {MAX_SIDE}.")
+    return np.array(cells, np.int8)
+
+
+def _refuse_other_grids(pair: Mapping[str, Any], where: str) -> None:
+    """An answer under another key would leave the pair unscored."""
+    for key, value in pair.items():
+        is_grid = isinstance(value, list) and value not in _NO_GRID and isinstance(value[0], list)
+        if is_grid and value is not field(pair, "input"):
+            raise InputError(
+                f'{where}: a grid is under {json.dumps(key)}, but none under "output".'
+            )
+
+
+def _without_repeats(items: list[tuple[str, Any]]) -> dict[str, Any]:
+    """`json` would keep the last of two tasks, or lists of pairs, that have one key."""
+    values = dict(items)
+    if len(values) < len(items):
+        for key, value in items:
+            if value != values[key] and isinstance(value, list | dict):
+                raise ValueError(f"the key {json.dumps(key)} is repeated, with another value")
+    return values
