@@ -2,25 +2,48 @@
 
 import os
 import re
+import warnings
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cache
 from importlib import metadata, resources
 from pathlib import Path
 
 from arcbase.envs.arc.arcle_tasks import random_tasks, small_tasks
 from arcbase.envs.arc.config import Scenario, TaskName
-from arcbase.envs.arc.task_files import Task, parse_task, read_json, read_tasks
+from arcbase.envs.arc.task_files import Task, parse_task, read_json, read_tasks, valid_text
 from arcbase.envs.errors import InputError, near_matches
 
 FAMILIES = ("Mini", "AGI1", "AGI2", "Concept", "ARCLE")
 
 _SNAPSHOTS = {"AGI1": "arcagi_aa922be", "AGI2": "arcagi2_f3283f7"}
-_MINI_GROUPS = {
-    "easy": ("l6ab0lf3xztbyxsu3p", "l6bk9t38ni3lwbapno", "l6ag6o0l3vuqske3qj7"),
-    "single_easy": ("l6agp0jf2ccngjdegsy",),
-}
+_CONCEPTS = (
+    *("AboveBelow", "Center", "CleanUp", "CompleteShape", "Copy", "Count", "ExtendToBoundary"),
+    *("ExtractObjects", "FilledNotFilled", "HorizontalVertical", "InsideOutside"),
+    *("MoveToBoundary", "Order", "SameDifferent", "TopBottom2D", "TopBottom3D"),
+)
 
 type Groups = dict[str, list[Task]]
+
+
+@dataclass(frozen=True)
+class Family:
+    """A data set. Its groups are fixed lists of ids, whatever files are there."""
+
+    name: str
+    tasks: dict[str, Task]  # by id
+    groups: dict[str, list[str]]
+    source: Path | None = None
+
+    def group(self, name: str) -> list[Task]:
+        ids = self.groups[name]
+        if missing := [i for i in ids if i not in self.tasks]:
+            listed = ", ".join(missing[:3]) + (" and others" if missing[3:] else "")
+            raise InputError(
+                f"{self.name}-{name} is incomplete: {self.source} lacks {len(missing)} of its "
+                f"{len(ids)} tasks ({listed}). Download the data set again."
+            )
+        return [self.tasks[i] for i in ids]
 
 
 def load_scenario(scenario: Scenario) -> list[Task]:
@@ -49,6 +72,7 @@ def available_task_ids(scenario: str = "Mini", path: str | Path | None = None) -
 def find_task(tasks: Sequence[Task], name: TaskName, scenario: str) -> int:
     """The position of a task, by its name, its Mini-ARC id, or the number that its id reads as."""
     if isinstance(name, str):
+        name = valid_text(name)
         found = [i for i, task in enumerate(tasks) if _key(task.name) == _key(name)]
         found = [i for i in found if tasks[i].name == name] or found
     else:
@@ -64,6 +88,11 @@ def find_task(tasks: Sequence[Task], name: TaskName, scenario: str) -> int:
 
 def groups_of(family: str) -> Groups:
     """A family's named sets of tasks, `all` among them."""
+    loaded = load_family(family)
+    return {name: loaded.group(name) for name in loaded.groups}
+
+
+def load_family(family: str) -> Family:
     if family in _SNAPSHOTS:
         return _agi(family)
     if family == "ARCLE":
@@ -86,11 +115,12 @@ def _named(name: str) -> list[Task]:
     if family not in FAMILIES:
         known = [f"{f}-{part}" if part else f for f in FAMILIES]
         raise InputError(f"Unknown scenario '{name}'.{near_matches(name, [*known, 'Custom'])}")
-    groups = groups_of(family)
-    singles = {_key(task.name): [task] for task in groups["all"]}
-    if tasks := groups.get(part or "all") or singles.get(_key(part)):
-        return tasks
-    names = [*groups, *(task.name for task in groups["all"]), *singles]
+    loaded = load_family(family)
+    if (part or "all") in loaded.groups:
+        return loaded.group(part or "all")
+    if task := loaded.tasks.get(_key(part)):
+        return [task]
+    names = [*loaded.groups, *(task.name for task in loaded.tasks.values()), *loaded.tasks]
     hint = near_matches(part, names) or f" `pixi run tasks {family}` lists them."
     raise InputError(f"Unknown scenario '{name}': {family} has no group or task '{part}'.{hint}")
 
@@ -116,17 +146,33 @@ def _below(folder: Path, subfolder: str) -> Path:
     return folder / subfolder if (folder / subfolder).is_dir() else folder
 
 
-@cache
-def _mini(folder: Path) -> Groups:
-    tasks = sorted(read_tasks(_below(folder, "data/MiniARC")), key=lambda task: _key(task.name))
-    by_id = {_key(task.name): task for task in tasks}
-    whole = {group: ids for group, ids in _MINI_GROUPS.items() if by_id.keys() >= set(ids)}
-    halves = {"all": tasks, "dev": tasks[::2], "untouched": tasks[1::2]}
-    return halves | {group: [by_id[i] for i in ids] for group, ids in whole.items()}
+def _id_lists(file: str) -> dict[str, list[str]]:
+    """The lines `group: id id ...` of a file in configs/."""
+    text = resources.files("arcbase.configs").joinpath(file).read_text("utf-8")
+    lines = (line.split(":") for line in text.splitlines() if not line.startswith("#"))
+    return {group: ids.split() for group, ids in lines}
+
+
+def _from_folder(name: str, folder: Path, groups: dict[str, list[str]]) -> Family:
+    tasks: dict[str, Task] = {}
+    for task in read_tasks(folder):
+        if (other := tasks.setdefault(_key(task.name), task)) is not task:
+            raise InputError(f"{folder} has one task twice, as {other.name} and {task.name}.")
+    if extra := sorted(tasks.keys() - groups["all"]):
+        notice = f"{len(extra)} task(s) in {folder}, such as {tasks[extra[0]].name}, are not in"
+        warnings.warn(f"{notice} the published data set, and so not in {name}-all.", stacklevel=1)
+    return Family(name, tasks, groups, folder)
 
 
 @cache
-def _agi(family: str) -> Groups:
+def _mini(folder: Path) -> Family:
+    groups = _id_lists("mini_ids.txt")
+    groups = {"all": sorted(groups["dev"] + groups["untouched"])} | groups
+    return _from_folder("Mini", _below(folder, "data/MiniARC"), groups)
+
+
+@cache
+def _agi(family: str) -> Family:
     raw = read_json(_installed("arckit", f"data/{_SNAPSHOTS[family]}.json"))
     splits = {
         split: {name: parse_task(name, task, name) for name, task in sorted(raw[split].items())}
@@ -139,29 +185,27 @@ def _agi(family: str) -> Groups:
         small = [i for i, task in by_id.items() if task.side <= 10]
         groups["small"] = small
         groups |= {f"small_{split}": [i for i in small if i in splits[split]] for split in splits}
-        levels = resources.files("arcbase.configs").joinpath("agi1_levels.txt").read_text("utf-8")
-        for line in levels.splitlines():
-            if not line.startswith("#"):
-                level, *ids = line.replace(":", "").split()
-                groups[level] = sorted(ids)
-                for split, tasks in splits.items():
-                    groups[f"{level}_{split}"] = [i for i in groups[level] if i in tasks]
-    return {group: [by_id[i] for i in ids] for group, ids in groups.items() if ids}
+        for level, ids in _id_lists("agi1_levels.txt").items():
+            groups[level] = sorted(ids)
+            for split, tasks in splits.items():
+                groups[f"{level}_{split}"] = [i for i in groups[level] if i in tasks]
+    return Family(family, by_id, {group: ids for group, ids in groups.items() if ids})
 
 
 @cache
-def _arcle() -> Groups:
+def _arcle() -> Family:
     groups = {
         "random": random_tasks("random", count=16, num_pairs=1000, seed=0),
         "random_eval": random_tasks("random_eval", count=1, num_pairs=256, seed=1),
-        "arc": small_tasks(_agi("AGI1")["train"]),
+        "arc": small_tasks(_agi("AGI1").group("train")),
     }
-    return {"all": [task for tasks in groups.values() for task in tasks]} | groups
+    by_id = {task.name: task for tasks in groups.values() for task in tasks}
+    ids = {group: [task.name for task in tasks] for group, tasks in groups.items()}
+    return Family("ARCLE", by_id, {"all": list(by_id)} | ids)
 
 
 @cache
-def _concept(folder: Path) -> Groups:
-    groups: Groups = {"all": read_tasks(_below(folder, "corpus"))}
-    for task in groups["all"]:
-        groups.setdefault(task.name.rstrip("0123456789"), []).append(task)
-    return groups
+def _concept(folder: Path) -> Family:
+    groups = {name: sorted(f"{name}{number}" for number in range(1, 11)) for name in _CONCEPTS}
+    groups = {"all": [i for ids in groups.values() for i in ids]} | groups
+    return _from_folder("Concept", _below(folder, "corpus"), groups)

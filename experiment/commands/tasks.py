@@ -11,8 +11,8 @@ from rich.text import Text
 from arcbase.analysis.palette import COLOURS
 from arcbase.envs import InputError
 from arcbase.envs.arc.config import Scenario
-from arcbase.envs.arc.scenarios import FAMILIES, find_task, groups_of, load_scenario
-from arcbase.envs.arc.task_files import Task
+from arcbase.envs.arc.scenarios import FAMILIES, find_task, load_family, load_scenario
+from arcbase.envs.arc.task_files import Task, valid_text
 from arcbase.experiment.launch.process import command
 from arcbase.experiment.loggers.console import say
 
@@ -44,10 +44,14 @@ def _list_scenarios() -> None:
     table, notes = Table("scenario", Column("tasks", justify="right"), box=None), []
     for family in FAMILIES:
         try:
-            for group, tasks in groups_of(family).items():
-                table.add_row(f"{family}-{group}", str(len(tasks)))
+            loaded = load_family(family)
+            for group, ids in loaded.groups.items():
+                present = len(loaded.tasks.keys() & ids)
+                count = str(present) if present == len(ids) else f"{present} of {len(ids)}"
+                table.add_row(f"{family}-{group}", count)
+            loaded.group("all")  # Its refusal names what is missing.
         except InputError as error:
-            notes.append(str(error))
+            notes.append(valid_text(str(error)))
     say(table)
     say("\n".join(["One task is FAMILY-<task>; your own files are Custom.", *notes]))
 
