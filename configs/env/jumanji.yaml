@@ -13,5 +13,6 @@ env:
   num_rows: 6           # Maze
   num_cols: 6
   constant_maze: false  # one layout, start and target for every episode
-  max_episode_steps: null  # by default the number of cities, items or cells
+  # By default the number of cities, items or cells; for another id its time limit, or else 1,000.
+  max_episode_steps: null
   num_instances: 256       # in an evaluation; the same ones for every run

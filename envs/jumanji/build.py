@@ -18,6 +18,7 @@ from arcbase.envs.jumanji.solvers import MAX_CITIES, MAX_ITEMS
 from arcbase.envs.settings import Settings
 
 MAX_ACTIONS = 100_000
+DEFAULT_STEP_LIMIT = 1000  # for an id without a time limit of its own
 
 type Size = Annotated[int, Field(ge=2, le=1000)]
 type Built = tuple[JumanjiEnv, dict[str, Any]]
@@ -73,8 +74,8 @@ def _build(config: JumanjiConfig) -> JumanjiEnv:
             # Jumanji's own time limit would count as a termination.
             inner = jumanji.make(config.id, generator=mazes, time_limit=2**30)
         case _:
-            kind, inner, exact = JumanjiEnv, _other(jumanji, config.id), False
-            steps = getattr(inner, "time_limit", 1000)
+            kind, exact = JumanjiEnv, False
+            inner, steps = _other(jumanji, config.id, config.max_episode_steps)
     return kind(config.id, inner, config.max_episode_steps or steps, config.num_instances, exact)
 
 
@@ -87,7 +88,8 @@ def _within(key: str, size: int, limit: int) -> bool:
     return size <= limit
 
 
-def _other(jumanji: Any, name: str) -> Any:
+def _other(jumanji: Any, name: str, steps: int | None) -> tuple[Any, int]:
+    """Any other id, and its step limit."""
     try:
         inner = jumanji.make(name)
     except OSError as error:  # Sokoban downloads its levels.
@@ -99,5 +101,13 @@ def _other(jumanji: Any, name: str) -> Any:
         raise InputError(f"{refusal} are not supported: each agent has its own reward.")
     if (size := math.prod(np.ravel(choices).tolist())) > MAX_ACTIONS:
         raise InputError(f"{refusal} are not supported: there are {size:,}, over {MAX_ACTIONS:,}.")
-    warnings.warn(f"{name} has no extra metrics, only its return and length.", stacklevel=1)
-    return inner
+    own_limit = getattr(inner, "time_limit", None)
+    steps = steps or own_limit or DEFAULT_STEP_LIMIT
+    if own_limit and steps > own_limit:  # Jumanji would end the episode first.
+        inner = jumanji.make(name, time_limit=steps)
+    warnings.warn(
+        f"{name} has no extra metrics, only its return and length. "
+        f"Its episodes are cut at {steps:,} steps, which env.max_episode_steps sets.",
+        stacklevel=1,
+    )
+    return inner, steps

@@ -151,3 +151,14 @@ def test_a_run_honours_the_mask_and_reports_the_ratio(tmp_path):
     assert scores["optimal_tour_length"] < scores["tour_length"]
     assert scores["tour_length"] == pytest.approx(-scores["episode_return"])
     assert 0.7 < scores["approximation_ratio"] < 1
+
+
+def test_the_step_limit_of_another_id_is_said():
+    with pytest.warns(UserWarning, match=r"cut at 1,000 steps, which env\.max_episode_steps sets"):
+        create_jumanji_env("Game2048-v1")
+
+
+def test_a_step_limit_above_jumanjis_own_holds():
+    with pytest.warns(UserWarning, match="cut at 25 steps"):  # Jumanji's limit is 20.
+        env = create_jumanji_env("RubiksCube-partly-scrambled-v0", {"max_episode_steps": 25})
+    assert play(env, lambda mask: 0)[-1]["episode"]["l"] == 25
