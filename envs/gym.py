@@ -1,15 +1,17 @@
 """Any arcbase environment as a Gymnasium one, for agents that are not JAX."""
 
-from typing import Any
+import os
+from typing import Any, ClassVar
 
 import gymnasium
 import jax
 import numpy as np
-from gymnasium import spaces
 
 from arcbase import compat
+from arcbase.envs import gym_callers
 from arcbase.envs import spaces as ours
 from arcbase.envs.errors import InputError
+from arcbase.envs.gym_spaces import translate
 from arcbase.envs.interface import Environment, TimeStep
 from arcbase.envs.wrappers import AutoReset, EpisodeMetrics
 
@@ -17,7 +19,10 @@ from arcbase.envs.wrappers import AutoReset, EpisodeMetrics
 class GymEnv(gymnasium.Env):
     """`info` has the `action_mask`, and at an episode's end its metrics and statistics."""
 
+    _process: ClassVar[int | None] = None  # where JAX has started
+
     def __init__(self, env: Environment, params: Any) -> None:
+        self._refuse_fork()
         while isinstance(env, AutoReset | EpisodeMetrics):  # Gymnasium's user does the resetting.
             env = env.env
         self._env, self._params, self._space = EpisodeMetrics(env), params, env.action_space(params)
@@ -25,13 +30,14 @@ class GymEnv(gymnasium.Env):
         self._next = jax.jit(self._env.next_episode)
         self._state: Any = None
         self._running = False
-        self.observation_space = _translate(env.observation_space(params))
-        self.action_space = _translate(self._space)
+        self.observation_space = translate(env.observation_space(params))
+        self.action_space = translate(self._space)
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Any, dict[str, Any]]:
         """`options={"episode_index": i}` starts that episode of the evaluation."""
+        self._refuse_fork()
         super().reset(seed=seed)
         key = jax.random.key(self.np_random.integers(2**31))
         index = compat.renamed_keys(options or {}).get("episode_index")
@@ -53,6 +59,17 @@ class GymEnv(gymnasium.Env):
         endings = bool(timestep.discount == 0), bool(timestep.truncated)
         return timestep.observation, float(timestep.reward), *endings, _info(timestep)
 
+    def close(self) -> None:
+        gym_callers.prepare_async_vector_env()
+
+    @staticmethod
+    def _refuse_fork() -> None:
+        GymEnv._process = GymEnv._process or os.getpid()
+        if GymEnv._process != os.getpid():
+            raise InputError(
+                'JAX would hang in a forked process. Start the workers with "spawn", not "fork".'
+            )
+
     def _checked(self, action: Any) -> Any:
         """Compiled code would clamp a bad index without a word."""
         given = action
@@ -66,29 +83,11 @@ class GymEnv(gymnasium.Env):
 
 
 def _info(timestep: TimeStep) -> dict[str, Any]:
-    extras = jax.tree.map(lambda x: x.item(), timestep.extras)
+    extras = jax.tree.map(lambda x: x.item() if x.size == 1 else x, timestep.extras)
     metrics = extras.pop("episode_metrics")
     info = {"action_mask": timestep.action_mask.astype(np.int8), **extras}
     if not timestep.last():
         return info
-    return (
-        info
-        | metrics
-        | {"episode": {"r": metrics["episode_return"], "l": metrics["episode_length"]}}
-    )
-
-
-def _translate(space: Any) -> spaces.Space:
-    match space:
-        case ours.ArraySpace():
-            return spaces.Box(space.minimum, space.maximum, space.shape, np.dtype(space.dtype).type)
-        case ours.DictSpace():
-            return spaces.Dict({name: _translate(part) for name, part in space.parts})
-        case ours.Discrete():
-            return spaces.Discrete(space.size)
-        case ours.Continuous():
-            return spaces.Box(-1, 1, (space.size,), np.float32)
-    parts: dict[str, spaces.Space] = {"operation": spaces.Discrete(len(space.operations))}
-    if isinstance(space, ours.MaskSpace):
-        return spaces.Dict(parts | {"selection": spaces.MultiBinary([space.canvas] * 2)})
-    return spaces.Dict(parts | {name: spaces.Discrete(space.canvas) for name in space.coordinates})
+    if not gym_callers.statistics_are_recorded():
+        info["episode"] = {"r": metrics["episode_return"], "l": metrics["episode_length"]}
+    return info | metrics
