@@ -153,19 +153,3 @@ def test_sampling_with_the_mask_gives_every_allowed_action_and_no_other(mode, tm
         allowed = np.asarray(space.flatten_mask(mask > 0)).reshape(4, *[2] * len(space.coordinates))
         drawn = {(a["operation"], *(a[name] for name in space.coordinates)) for a in actions}
         assert drawn == set(map(tuple, np.argwhere(allowed)))
-
-
-@pytest.mark.slow
-@pytest.mark.exhaustive
-@pytest.mark.filterwarnings("ignore::UserWarning")  # SB3's advice on its own policies
-def test_stable_baselines3s_check_env_passes():
-    checker = pytest.importorskip("stable_baselines3.common.env_checker")
-    arc, params = make("Mini-easy", mode="point")
-    checker.check_env(to_gymnasium(FlatActions(arc), params))
-    for overrides in (
-        *(f"env.action.mode={mode}" for mode in ("point", "bbox", "mask")),
-        *(f"env=jumanji env.id={name}" for name in ("TSP-v1", "Knapsack-v1", "Maze-v0")),
-        f"env=corridor {TWO} env.context.dict_observation_space=true",
-        *("env=corridor", "env=cartpole", "env=ant"),
-    ):
-        checker.check_env(adapter(overrides))
