@@ -19,7 +19,8 @@ class GridActions(spaces.Dict):
         random = self["operation"].np_random
 
         def one_of(allowed: np.ndarray) -> tuple[np.int64, ...]:
-            return tuple(random.choice(np.argwhere(allowed)))
+            places = np.argwhere(allowed)
+            return tuple(places[random.integers(len(places))])
 
         if "row1" in self.spaces:
             single, corner = mask

@@ -140,7 +140,7 @@ def _tasks_in(path: Path, raw: Any) -> list[Task]:
 def _generated_task(path: Path, raw: list[Any]) -> Task:
     """RE-ARC's bare list of pairs. Its generators now and then exceed ARC's largest grid."""
     pairs = parse_pairs(raw, f"{path},", needs_output=True, any_size=True)
-    fitting = tuple(pair for pair in pairs if max(map(max, map(np.shape, pair))) <= MAX_SIDE)
+    fitting = tuple(pair for pair in pairs if Task("", (pair,), ()).side <= MAX_SIDE)
     fault = f"over the limit of {MAX_SIDE} × {MAX_SIDE}"
     if not fitting:
         raise InputError(f"{path}: every pair is {fault}.")

@@ -8,7 +8,6 @@ from gymnasium import wrappers
 from gymnasium.utils.env_checker import check_env
 
 from arcbase.envs import (
-    FlatActions,
     InputError,
     Op,
     create_jumanji_env,
