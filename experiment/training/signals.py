@@ -1,11 +1,14 @@
 """Turns SIGTERM and Ctrl-C into a request that the run honours between updates.
 
 So too SIGUSR2, if submitit is listening for it to queue the job again. It hears once we have saved.
+After a SIGTERM that was SLURM's pre-emption, we queue the job again ourselves.
 """
 
 import signal
 import sys
 from typing import Any
+
+from arcbase.experiment.training.slurm import requeue_if_preempted
 
 
 class StopRequest:
@@ -24,11 +27,13 @@ class StopRequest:
         numbers += [signal.SIGUSR2] if callable(signal.getsignal(signal.SIGUSR2)) else []
         self._previous = {number: signal.signal(number, self._note) for number in numbers}
 
-    def __exit__(self, *_: object) -> None:
+    def __exit__(self, failure: type | None, *_: object) -> None:
         for number, handler in self._previous.items():
             signal.signal(number, handler)
         if self._requeue:
             signal.raise_signal(signal.SIGUSR2)
+        elif failure is self.Stopped and self.asked == signal.SIGTERM:
+            requeue_if_preempted()
 
     def check(self, step: int) -> None:
         if self.asked:

@@ -20,24 +20,44 @@ def submit(folder, *overrides):
     return launch("-m", "hydra/launcher=slurm", *SMALL, *overrides, f"run_dir={folder}")
 
 
-@pytest.mark.parametrize(
-    "interrupt", ["scancel --signal=USR2", "scontrol requeue"], ids=["warned", "pre-empted"]
-)
-def test_an_interrupted_job_saves_queues_again_and_ends_as_an_unbroken_one(interrupt, tmp_path):
+def running_job(folder):
+    """Two jobs that differ in nothing that they use. Gives the first's id once it has saved."""
     size = "arch.total_timesteps=1e6", "arch.num_evaluation=8"
     process = submit(
-        tmp_path, *size, "evaluation.episodes=16,17", "hydra.launcher.array_parallelism=2"
+        folder, *size, "evaluation.episodes=16,17", "hydra.launcher.array_parallelism=2"
     )
-    pause_when(process, lambda: any(tmp_path.glob("*episodes=16*/checkpoints/[0-9]*")))
+    pause_when(process, lambda: any(folder.glob("*episodes=16*/checkpoints/[0-9]*")))
     process.send_signal(signal.SIGCONT)
-    job = next(tmp_path.glob(".submitit/*_0")).name
-    subprocess.run([*interrupt.split(), job], check=True)
+    return process, next(folder.glob(".submitit/*_0")).name
+
+
+INTERRUPTIONS = {
+    "warned": "scancel --signal=USR2 {}",
+    "requeued": "scontrol requeue {}",
+    "pre-empted": "sbatch --partition=urgent --exclusive --output=/dev/null --wrap=true",
+}
+
+
+@pytest.mark.parametrize("interrupt", INTERRUPTIONS.values(), ids=INTERRUPTIONS)
+def test_an_interrupted_job_saves_queues_again_and_ends_as_an_unbroken_one(interrupt, tmp_path):
+    process, job = running_job(tmp_path)
+    subprocess.run(interrupt.format(job).split(), check=True)
     status, output = finish(process)
     assert status == 0, output
     log = next(tmp_path.glob(".submitit/*_0/*log.out")).read_text()
     assert log.index("Saving at step") < log.index("Resuming from step")
     (broken,), (unbroken,) = tmp_path.glob("*episodes=16*"), tmp_path.glob("*episodes=17*")
     assert_same_run(broken, unbroken)
+
+
+def test_scancel_ends_a_job(tmp_path):
+    process, job = running_job(tmp_path)
+    subprocess.run(["scancel", job.partition("_")[0]], check=True)
+    state = ["squeue", "--noheader", "--states=all", "--format=%T", f"--jobs={job}"]
+    pause_when(process, lambda: subprocess.check_output(state, text=True) == "CANCELLED\n")
+    process.kill()
+    finish(process)
+    assert "Saving at step" in next(tmp_path.glob(".submitit/*_0/*log.out")).read_text()
 
 
 def test_one_run_spreads_over_the_tasks_of_a_job(tmp_path):
