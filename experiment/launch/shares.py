@@ -1,19 +1,20 @@
 """Shares one machine's cores and GPUs among jobs that run side by side.
 
-The parent makes a plan, which its children inherit. Each child locks one share for its lifetime.
+The parent makes a plan, which its children inherit. Each child holds one share for its lifetime.
 """
 
-import fcntl
+import itertools
 import json
 import os
+import secrets
 import shutil
 import subprocess
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 _PLAN = "ARCBASE_SHARES"
 
@@ -42,8 +43,9 @@ def divide(cores: Sequence[int], gpus: Sequence[str], count: int) -> list[Share]
 
 @contextmanager
 def sharing(count: int, folder: Path) -> Iterator[None]:
-    """Processes started within this block can each `take_share`. The locks go in `folder`."""
-    plan = {"folder": str(folder.resolve()), "shares": divide(usable_cores(), _gpus(), count)}
+    """Processes started within this block can each `take_share`. The claims go in `folder`."""
+    claims = folder.resolve() / ".shares" / secrets.token_hex(4)
+    plan = {"folder": str(claims), "shares": divide(usable_cores(), _gpus(), count)}
     os.environ[_PLAN] = json.dumps(plan | {"parent": os.getpid()})
     try:
         yield
@@ -57,20 +59,42 @@ def take_share() -> None:
         _take(os.environ[_PLAN])
 
 
-@cache  # which also keeps the lock's file open
-def _take(text: str) -> IO[str]:
+@cache
+def _take(text: str) -> None:
     plan = json.loads(text)
-    folder = Path(plan["folder"], ".shares")
+    folder = Path(plan["folder"])
     folder.mkdir(parents=True, exist_ok=True)
     while True:
         for index, share in enumerate(plan["shares"]):
-            lock = (folder / f"{plan['parent']}-{index}").open("a")
-            with suppress(BlockingIOError):
-                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                _confine(share)
-                return lock
-            lock.close()
+            if _claim(folder, index):
+                return _confine(share)
         time.sleep(0.2)
+
+
+def _claim(folder: Path, index: int) -> bool:
+    """Creates the share's next file, if those who created the earlier ones have all ended.
+
+    Unlike `flock`, that works on any file system. Nothing is deleted, so no two can both win.
+    """
+    for turn in itertools.count():
+        claim = folder / f"{index}-{turn}"
+        try:
+            with claim.open("x") as file:
+                file.write(str(os.getpid()))
+            return True
+        except FileExistsError:
+            holder = claim.read_text()  # empty while it is being written
+            if not holder or _is_running(int(holder)):
+                break
+    return False
+
+
+def _is_running(pid: int) -> bool:
+    try:
+        os.kill(pid, 0)
+    except (ProcessLookupError, PermissionError):  # or the number is now another user's
+        return False
+    return True
 
 
 def _confine(share: Share) -> None:
