@@ -1,5 +1,5 @@
 # For `wandb sweep configs/wandb_sweep.yaml`; this is W&B's format, not Hydra's.
-# The agent gives each trial one W&B run, so keep arch.num_seeds at 1.
+# With arch.num_seeds above 1, name the metric mean/accuracy: accuracy is the first seed's alone.
 project: arcbase
 program: run_experiment.py
 method: bayes

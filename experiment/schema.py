@@ -1,7 +1,9 @@
 """The typed form of a run's config. `env` and `reward` are checked by their environment."""
 
+import re
 from dataclasses import dataclass
-from typing import Annotated, Any, Literal
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
     BeforeValidator,
@@ -13,7 +15,8 @@ from pydantic import (
     model_validator,
 )
 
-from arcbase.envs.settings import Settings
+from arcbase.envs.errors import InputError
+from arcbase.envs.settings import Settings, flatten
 
 type Text = Annotated[str, Field(coerce_numbers_to_str=True)]
 
@@ -21,6 +24,25 @@ type Text = Annotated[str, Field(coerce_numbers_to_str=True)]
 def _number(value: Any) -> Any:
     """Plain YAML reads 5e8 as text."""
     return float(value) if isinstance(value, str) else value
+
+
+def refuse_address(path: object) -> None:
+    """As a path, s3://bucket/x would be a local folder named `s3:`."""
+    if re.match(r"[A-Za-z][\w+.-]*://|[\w.-]+@[\w.-]+:", str(path)):
+        raise InputError(
+            f"{path} is an address, and arcbase uses local paths only. Give one, and sync it with "
+            "a tool such as `aws s3 sync`, `gcloud storage rsync` or `rsync`."
+        )
+
+
+def check_run_path(path: str | Path) -> None:
+    refuse_address(path)
+    try:
+        whole = str(Path(path).expanduser().resolve())
+    except RuntimeError as error:  # an unknown ~user, or links that go round
+        raise InputError(f"Cannot use the path {path}: {error}") from None
+    if (shown := whole.encode(errors="backslashreplace").decode()) != whole:
+        raise InputError(f"The path {shown} is not in UTF-8, which checkpoints need. Rename it.")
 
 
 class Arch(Settings):
@@ -83,6 +105,15 @@ class Config(Settings):
     init_from: Text | None
     distributed: Distributed = Distributed()
     objective: str = "episode_return"
+
+    @classmethod
+    def check(cls, values: Any, key: str = "") -> Self:
+        for name, value in flatten(values):
+            if name in ("run_dir", "init_from") and value is not None:
+                check_run_path(str(value))
+            elif name.endswith(".path"):
+                refuse_address(value)
+        return super().check(values, key)
 
     @model_validator(mode="before")
     @classmethod

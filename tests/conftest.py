@@ -1,5 +1,6 @@
 import os
 import socket
+import sys
 from pathlib import Path
 
 import jax
@@ -21,7 +22,14 @@ def isolated(tmp_path_factory):
         assert self.family == socket.AF_UNIX or address[0] in ("127.0.0.1", "localhost"), address
         return connect(self, address)
 
-    with pytest.MonkeyPatch.context() as patch:
+    with pytest.MonkeyPatch.context() as patch, socket.socket() as no_service:
+        for name in [name for name in os.environ if name.startswith("WANDB_")]:
+            patch.delenv(name)
+        # W&B's client connects from another process. It gets no login, and a port that refuses.
+        no_service.bind(("127.0.0.1", 0))
+        patch.setenv("WANDB_BASE_URL", f"http://127.0.0.1:{no_service.getsockname()[1]}")
+        patch.setenv("WANDB_ERROR_REPORTING", "false")
+        patch.setenv("NETRC", str(base / "netrc"))
         patch.delenv("ARCBASE_DATA", raising=False)
         patch.setattr(socket.socket, "connect", connect_locally)
         for name in ("WANDB_CACHE_DIR", "WANDB_CONFIG_DIR", "WANDB_DATA_DIR"):
@@ -42,6 +50,24 @@ def few_programs():
     maps = Path("/proc/self/maps")
     if maps.exists() and maps.read_bytes().count(b"\n") > 45_000:
         jax.clear_caches()
+
+
+@pytest.fixture
+def sweep(tmp_path, monkeypatch):
+    """Runs the `arcbase` command in this process, in `tmp_path`, and gives its exit status."""
+    from arcbase.experiment.commands import train
+
+    def run(*arguments):
+        monkeypatch.setattr(sys, "argv", ["arcbase", *map(str, arguments)])
+        try:
+            train.main()
+        except SystemExit as stop:
+            return stop.code
+        return 0
+
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.delenv("SLURM_JOB_ID", raising=False)
+    return run
 
 
 @pytest.fixture

@@ -1,6 +1,7 @@
 """Hydra's side of the config: resolvers, composing, and its errors put plainly."""
 
 import copy
+import os
 import re
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -15,13 +16,15 @@ from yaml import YAMLError
 
 from arcbase.envs.errors import InputError, near_matches
 from arcbase.envs.settings import flatten
-from arcbase.experiment.launch import tuning as tuning  # From now on Hydra adds the overlays.
+
+# Importing these extends Hydra.
+from arcbase.experiment.launch import reading, tuning, wandb_variables  # noqa: F401
 
 CONFIG_ERRORS = (HydraException, OmegaConfBaseException, YAMLError)
 
 
 def _sweep_dir(started: str, *, _root_: DictConfig) -> str:
-    return str(_root_.run_dir or f"outputs/{started}_sweep")
+    return os.path.expanduser(str(_root_.run_dir or f"outputs/{started}_sweep"))
 
 
 OmegaConf.register_new_resolver("sweep_dir", _sweep_dir, replace=True)
@@ -74,6 +77,8 @@ def explain(error: Exception) -> InputError:
         group, _, option = str(error.missing_cfg_file).rpartition("/")
         return InputError(f"{group}={option} is not known.{near_matches(option, error.options)}")
     if isinstance(error, OverrideParseException):
+        if re.search("[\udc80-\udcff]", error.override):  # Python's stand-ins for other bytes
+            return InputError(f"The override {error.override!a} is not in UTF-8. Rename the path.")
         return InputError(
             f"Cannot read the override '{error.override}' ({message.splitlines()[0]}). Write "
             "key=value; text with commas, brackets or other scripts goes in quotes: \"key='text'\"."

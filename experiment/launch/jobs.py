@@ -14,11 +14,12 @@ from omegaconf import DictConfig
 from arcbase.envs import InputError
 from arcbase.envs.settings import key_of
 from arcbase.experiment.errors import RunError, warn
-from arcbase.experiment.launch import sweeps
+from arcbase.experiment.launch import sweeps, wandb_variables
 from arcbase.experiment.launch.composition import overridden, resolved
 from arcbase.experiment.launch.process import explained_errors, set_up_process
 from arcbase.experiment.launch.run import run
 from arcbase.experiment.launch.shares import take_share
+from arcbase.experiment.schema import check_run_path
 from arcbase.experiment.storage.run_folder import LAUNCH_KEYS, RunFolder, is_free
 from arcbase.experiment.storage.sweep_folder import SweepFolder, job_name
 
@@ -48,11 +49,14 @@ def job(composed: DictConfig) -> float | None:
 
 def _single_run(composed: DictConfig, overrides: list[str]) -> None:
     config = resolved(composed)
+    check_run_path(str(config["run_dir"] or "outputs"))
     unnamed = config["run_dir"] is not None and all(is_free(key_of(each)) for each in overrides)
     # If nothing names an experiment, a run that is there already keeps its own.
     if unnamed and (folder := RunFolder(str(config["run_dir"]))).holds_run():
-        config = overridden(folder.config() | {key: config[key] for key in LAUNCH_KEYS}, overrides)
-        run(config)
+        stored = folder.config() | {key: config[key] for key in LAUNCH_KEYS}
+        started = folder.record().get("command") or ()
+        stored["logger"]["wandb"] |= wandb_variables.for_resuming(config, started)
+        run(overridden(stored, overrides) | {"run_dir": config["run_dir"]})
     else:
         run(config, overrides)
 

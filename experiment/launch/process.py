@@ -1,5 +1,6 @@
 """What every command does first and last."""
 
+import io
 import logging
 import os
 import sys
@@ -26,6 +27,8 @@ def set_up_process() -> None:
     if os.getcwd() not in sys.path:
         sys.path.append(os.getcwd())  # for a user's own agents, networks and reward functions
     warnings.formatwarning = lambda message, *_, **__: f"Warning: {message}\n"  # type: ignore[assignment]
+    if isinstance(sys.stdout, io.TextIOWrapper):  # A file's name need not be in its encoding.
+        sys.stdout.reconfigure(errors="backslashreplace")
     logging.getLogger("absl").setLevel(logging.ERROR)
     if jax.config.jax_compilation_cache_dir is None:  # type: ignore[attr-defined]
         cache = platformdirs.user_cache_path("arcbase") / "jax"

@@ -1,7 +1,9 @@
 """Copies a run folder's results to W&B, one W&B run per seed. No failure here stops training."""
 
+import glob
 import os
 import shutil
+import statistics
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -24,30 +26,15 @@ class WandbMirror:
         if settings.mode == "disabled":
             return
         with self._guarded():
-            offline = settings.mode == "offline"
-            if offline:
+            if settings.mode == "offline":
                 os.environ.setdefault("WANDB_ERROR_REPORTING", "false")
-            import wandb  # Slow to import.
+            from arcbase.experiment.loggers import wandb_runs  # The client is slow to import.
 
-            for seed in self._seeds:
-                run_id = f"{folder.record()['id']}-{seed}"
-                # An offline run cannot resume, and a kill loses its buffer: write it anew.
-                for stale in folder.path.glob(f"wandb/offline-run-*-{run_id}"):
-                    shutil.rmtree(stale)
-                self._runs[seed] = wandb.init(
-                    id=run_id,
-                    name=f"{folder.path.name} seed {seed}",
-                    project=settings.project,
-                    entity=settings.entity,
-                    group=settings.group or folder.path.name,
-                    tags=[*settings.tags, *_answer_tag(folder.record()["data"])],
-                    config={**folder.config(), "seed": seed},
-                    dir=folder.path,
-                    mode=settings.mode,
-                    resume=None if offline else "allow",
-                    reinit="create_new",
-                    settings=wandb.Settings(silent=True, console="off", x_disable_stats=offline),
-                )
+            for place, seed in enumerate(self._seeds):
+                run = wandb_runs.start(settings, folder, seed, place, len(self._seeds))
+                self._runs[seed] = run
+                if run.offline:  # The other seeds need not try again.
+                    settings = settings.model_copy(update={"mode": "offline"})
         self.log(rows)
 
     def log(self, rows: Sequence[Mapping[str, Any]]) -> None:
@@ -55,8 +42,11 @@ class WandbMirror:
             for row in rows:
                 run = self._runs.get(row["seed"])
                 if run is not None and row["step"] >= run.step:
+                    means = _means(rows, row["step"]) if run.settings.sweep_id else {}
                     # The last row stays open, for the table and the pictures to join it.
-                    run.log(dict(row), step=row["step"], commit=row["step"] < self._final_step)
+                    run.log(
+                        {**row, **means}, step=row["step"], commit=row["step"] < self._final_step
+                    )
 
     def log_results(
         self, per_task: Mapping[int, Mapping[str, Mapping[str, Any]]], pictures: Mapping[int, Any]
@@ -70,6 +60,8 @@ class WandbMirror:
                 columns = ["task", *next(iter(tasks.values()))]
                 rows = [[task, *scores.values()] for task, scores in tasks.items()]
                 media: dict[str, Any] = {"per_task": wandb.Table(columns=[*columns], data=rows)}
+                if run.offline:  # It is then a file of the run, not an artifact staged elsewhere.
+                    media["per_task"].bind_to_run(run, "per_task", self._final_step)
                 if seed in pictures:
                     strip, animation = map(str, pictures[seed])
                     media["episode"] = wandb.Image(strip)
@@ -77,11 +69,22 @@ class WandbMirror:
                 run.log(media, step=self._final_step, commit=True)
 
     def log_checkpoint(self, path: Path) -> None:
+        if not (self._runs and self._settings.upload_checkpoint):
+            return
         with self._guarded():
-            for run in [*self._runs.values()][
-                : self._settings.upload_checkpoint
-            ]:  # It has every seed.
-                run.log_artifact(str(path), name=f"checkpoint-{run.id}", type="model")
+            import wandb
+
+            run = self._runs[self._seeds[0]]  # One checkpoint has every seed.
+            artifact = wandb.Artifact(f"checkpoint-{run.id}", type="model")
+            if run.offline:
+                # An artifact knows its files by absolute paths. The run's own files survive a move.
+                copy = shutil.copytree(path, Path(run.dir, "checkpoint"))
+                for file in filter(Path.is_file, copy.rglob("*")):
+                    run.save(glob.escape(str(file)), base_path=run.dir, policy="end")
+                artifact.add_dir(str(copy), skip_cache=True, policy="immutable")
+            else:
+                artifact.add_dir(str(path))
+            run.log_artifact(artifact)
 
     def __enter__(self) -> None:
         pass
@@ -102,7 +105,11 @@ class WandbMirror:
                     self._runs.popitem()[1].finish(1)
 
 
-def _answer_tag(data: Mapping[str, Any]) -> list[str]:
-    if "answer_shown" not in data:
-        return []
-    return ["answer-shown" if data["answer_shown"] else "answer-hidden"]
+def _means(rows: Sequence[Mapping[str, Any]], step: int) -> dict[str, float]:
+    """Over seeds, for a W&B sweep to compare: it sees one run of each trial."""
+    seeds = [row for row in rows if row["step"] == step]
+    return {
+        f"mean/{name}": statistics.fmean(row[name] for row in seeds)
+        for name in seeds[0]
+        if all(isinstance(row.get(name), float) for row in seeds)
+    }

@@ -1,14 +1,17 @@
 import json
 import struct
+from pathlib import Path
 
 import pytest
 import wandb
-from running import UPDATE, metric_lines, short, train
+from running import UPDATE, contents, metric_lines, short, train
 from wandb.proto.wandb_internal_pb2 import Record
 
+from arcbase.experiment import load_config
 from arcbase.experiment.storage.run_folder import RunFolder
 
 OFFLINE = "logger.wandb.mode=offline"
+CHEAP = "env=corridor", "agent=random", "arch.total_timesteps=1", "logger.pictures=false"
 HEADER, BLOCK = 7, 32768  # bytes, in the LevelDB log format that the client writes
 
 
@@ -53,6 +56,7 @@ def assert_history_is_the_metrics(folder):
             assert {name: entry[name] for name in row} == row
 
 
+@pytest.mark.exhaustive
 def test_each_seed_has_a_run_with_its_config_history_table_and_pictures(tmp_path):
     extras = (
         "logger.pictures=true",
@@ -100,6 +104,95 @@ def test_a_failure_of_wandb_warns_and_costs_nothing(call, tmp_path, monkeypatch,
     assert train(*short(tmp_path), OFFLINE)["step"] == 4 * UPDATE
     assert capsys.readouterr().err.count("the service is down") == 1
     assert len(metric_lines(tmp_path)) == 2
+
+
+@pytest.fixture
+def variables(monkeypatch):
+    """Sets WANDB_*. The client reads them once, so it is started anew."""
+
+    def set_variables(**values):
+        wandb.teardown()
+        for name, value in values.items():
+            monkeypatch.setenv(f"WANDB_{name}", str(value))
+
+    yield set_variables
+    wandb.teardown()
+
+
+def test_wandbs_variables_beat_our_defaults_and_lose_to_an_override(variables):
+    variables(MODE="dryrun", PROJECT="007", ENTITY="lab", RUN_GROUP="1e3", TAGS="a, b")
+    given = {"mode": "offline", "project": "007", "entity": "lab", "group": "1e3"}
+    given |= {"tags": ["a", "b"], "upload_checkpoint": False}
+    assert load_config()["logger"]["wandb"] == given
+    own = "logger.wandb.mode=disabled", "logger.wandb.entity=null", "logger.wandb.tags=[c]"
+    changed = {"mode": "disabled", "entity": None, "tags": ["c"]}
+    assert load_config(own)["logger"]["wandb"] == given | changed
+
+
+def test_the_variables_reach_the_client_also_on_resuming(variables, sweep, tmp_path):
+    variables(MODE="disabled", PROJECT="theirs")
+    assert sweep(*CHEAP, "logger.wandb.project=mine", "run_dir=out") == 0
+    assert not Path("out/wandb").exists()
+    variables(MODE="offline", NAME="try", RUN_ID="abc", ENTITY="lab", DIR=tmp_path)
+    assert sweep("run_dir=out", "arch.total_timesteps=9000") == 0
+    ((run, _),) = offline_runs(tmp_path).values()
+    assert (run.project, run.entity, run.display_name, run.run_id) == ("mine", "lab", "try", "abc")
+
+
+def test_under_an_agent_the_trials_run_is_the_first_seeds_and_has_the_means(variables, tmp_path):
+    variables(SWEEP_ID="search", RUN_ID="trial", PROJECT="theirs")
+    train(*CHEAP, "arch.num_seeds=2", f"run_dir={tmp_path}")
+    runs = offline_runs(tmp_path)
+    ids = [(runs[seed][0].run_id, runs[seed][0].sweep_id, runs[seed][0].project) for seed in (0, 1)]
+    assert ids == [("trial", "search", "theirs"), ("trial-1", "", "theirs")]
+    assert_history_is_the_metrics(tmp_path)
+    first, second = (runs[seed][1][-1] for seed in (0, 1))
+    mean = (first["episode_return"] + second["episode_return"]) / 2
+    assert first["mean/episode_return"] == pytest.approx(mean) != first["episode_return"]
+
+
+def test_the_jobs_of_a_sweep_do_not_share_a_given_run_id(variables, sweep):
+    variables(RUN_ID="abc")
+    assert sweep("-m", *CHEAP, "arch.seed=0,1", "run_dir=out") == 0
+    ids = {run.run_id for job in Path("out").glob("*=*") for run, _ in offline_runs(job).values()}
+    assert len(ids) == 2
+
+
+@pytest.mark.parametrize("logged_in", [False, True], ids=["no login", "no service"])
+def test_what_cannot_be_logged_online_is_logged_offline(
+    logged_in, variables, tmp_path, monkeypatch, capsys
+):
+    def unreachable(**given):
+        if given["mode"] == "online":
+            raise wandb.errors.CommError("timed out")
+        return init(**given)
+
+    variables(MODE="disabled")
+    if logged_in:
+        init = wandb.init
+        monkeypatch.setattr(wandb, "login", lambda **_: True)
+        monkeypatch.setattr(wandb, "init", unreachable)
+    train(*CHEAP, "arch.num_seeds=2", "logger.wandb.mode=online", f"run_dir={tmp_path}")
+    (warning,) = [line for line in capsys.readouterr().err.splitlines() if "W&B" in line]
+    assert "logs offline" in warning
+    assert ("timed out" if logged_in else "no login") in warning
+    assert offline_runs(tmp_path).keys() == {0, 1}
+    assert_history_is_the_metrics(tmp_path)
+
+
+def test_an_offline_run_keeps_all_its_files_in_its_folder(variables, tmp_path):
+    variables(DATA_DIR=tmp_path / "home")
+    train(*CHEAP, "logger.wandb.upload_checkpoint=true", f"run_dir={tmp_path / 'run'}")
+    assert not contents(tmp_path / "home")
+    (log,) = tmp_path.glob("run/wandb/offline-run-*/*.wandb")
+    (model,) = records(log, "artifact")
+    assert all(Path(e.local_path).is_relative_to(log.parent) for e in model.manifest.contents)
+
+    names = {file.path for record in records(log, "files") for file in record.files}
+    table = offline_runs(tmp_path / "run")[0][1][-1]["per_task.path"]
+    assert names >= {table, "checkpoint/sha256.json"}
+    moved = log.parent.rename(tmp_path / "moved")
+    assert all((moved / "files" / name).is_file() for name in names)
 
 
 def test_disabled_writes_nothing(tmp_path):
