@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from joblib import Parallel, delayed
+from joblib.externals.loky.process_executor import TerminatedWorkerError
 from measuring import ROOT, Row, measure_run, origin, read_rows, write_rows
 
 from arcbase.experiment.launch.composition import load_config
@@ -79,7 +80,10 @@ def _summaries(jobs: Sequence[Job], runs: Path, timed: bool) -> Iterator[tuple[J
         cores = len(usable_cores())
         with sharing(cores, runs):
             parallel = Parallel(cores, return_as="generator_unordered", batch_size=1)
-            yield from parallel(delayed(_train)(job, runs) for job in jobs)
+            try:
+                yield from parallel(delayed(_train)(job, runs) for job in jobs)
+            except TerminatedWorkerError:
+                sys.exit("A run was killed, perhaps for lack of memory. The same command resumes.")
 
 
 def _train(job: Job, runs: Path) -> tuple[Job, Row | None]:

@@ -3,9 +3,7 @@
 import os
 
 import hydra
-from submitit.core.utils import UncompletedJobError
 
-from arcbase.experiment.errors import RunError
 from arcbase.experiment.launch import jobs, sweeps
 from arcbase.experiment.launch.process import command
 
@@ -13,8 +11,5 @@ from arcbase.experiment.launch.process import command
 def main() -> None:
     os.environ["HYDRA_FULL_ERROR"] = "1"  # Hydra then raises, and leaves the reporting to us.
     with command(), sweeps.lifetime:
-        try:
-            # Not as a decorator, so that a launcher can send `job` to another process by its name.
-            hydra.main("pkg://arcbase.configs", "config", version_base="1.3")(jobs.job)()
-        except UncompletedJobError as error:
-            raise RunError(f"A job was refused, or was killed: {error}") from None
+        # Not as a decorator, so that a launcher can send `job` to another process by its name.
+        hydra.main("pkg://arcbase.configs", "config", version_base="1.3")(jobs.job)()

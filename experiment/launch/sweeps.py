@@ -5,8 +5,8 @@ import math
 import os
 import shutil
 import sys
-from collections.abc import Sequence
-from contextlib import ExitStack
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -16,15 +16,19 @@ import jax
 from hydra.core.global_hydra import GlobalHydra
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.experimental.callback import Callback
-from omegaconf import DictConfig, OmegaConf
+from joblib import effective_n_jobs
+from joblib.externals.loky.process_executor import TerminatedWorkerError
+from omegaconf import DictConfig, OmegaConf, read_write
+from submitit.core.utils import UncompletedJobError
 
 from arcbase.envs.errors import InputError, near_matches
 from arcbase.experiment.errors import RunError
-from arcbase.experiment.launch import shares
+from arcbase.experiment.launch import shares, wandb_variables
 from arcbase.experiment.launch.composition import CONFIG_ERRORS, resolved
 from arcbase.experiment.launch.process import explained_errors
 from arcbase.experiment.launch.setup import prepare
 from arcbase.experiment.loggers import console
+from arcbase.experiment.schema import check_run_path
 from arcbase.experiment.storage.sweep_folder import SweepFolder, job_name
 
 # Open from the start of a sweep to the end of the command. Hydra pickles a callback for its jobs.
@@ -54,6 +58,7 @@ class Sweep(Callback):
             axes = _axes([*preset, *config.hydra.overrides.task]) if grid else []
             count = math.prod(map(len, axes)) if grid else config.hydra.sweeper.get("n_jobs", 1)
             launcher, path = config.hydra.launcher, Path(config.hydra.sweep.dir)
+            check_run_path(config.hydra.sweep.dir)
             if at_once := _jobs_at_once(launcher, count):
                 lifetime.enter_context(shares.sharing(at_once, path))
             if at_once or kind_of(launcher) == "Slurm":
@@ -64,26 +69,52 @@ class Sweep(Callback):
                 _check_values(config, axes)
             else:
                 _check_search(config)
-            try:
-                SweepFolder(path).begin(map(job_name, itertools.product(*axes)) if grid else ())
-            except OSError as error:
-                raise InputError(f"Cannot use {path} for the sweep: {error.strerror}.") from None
+            folder = SweepFolder(path)
+            folder.begin(map(job_name, itertools.product(*axes)) if grid else ())
+            self._not_retried = {*folder.failures()}
+        if kind_of(launcher) == "Joblib":
+            with read_write(launcher):  # A worker keeps its share, so one more would wait in vain.
+                launcher.n_jobs = at_once or 1
+        wandb_variables.forget_run_id()
+        lifetime.enter_context(self._explained_ending(folder))
         console.say(f"Sweep folder: {path.resolve()}", stderr=True)
 
     def on_multirun_end(self, config: DictConfig, **kwargs: Any) -> None:
         folder = SweepFolder(config.hydra.sweep.dir)
-        if (best := folder.path / "optimization_results.yaml").exists():
-            console.say(best.read_text("utf-8"))
-        failures = folder.failures()
-        for name, reason in failures.items():
-            print(f"\n{name} failed: {reason}", file=sys.stderr)
+        if kind_of(config.hydra.sweeper) == "Optuna":
+            console.say(folder.best_trial.read_text("utf-8"))
         with explained_errors():
-            if failures:
+            if count := self._show_failures(folder):
                 raise RunError(
-                    f"{len(failures)} of the jobs failed. The same command with "
+                    f"{count} of the jobs failed. The same command with "
                     f"run_dir={folder.path} tries those again."
                 )
         console.say(f"For its table: pixi run report {folder.path}")
+
+    def _show_failures(self, folder: SweepFolder) -> int:
+        failures = {k: v for k, v in folder.failures().items() if k not in self._not_retried}
+        for name, reason in failures.items():
+            print(f"\n{name} failed: {reason}", file=sys.stderr)
+        return len(failures)
+
+    @contextmanager
+    def _explained_ending(self, folder: SweepFolder) -> Iterator[None]:
+        """For what a launcher or a sweeper raises, after which Hydra calls no callback."""
+        try:
+            yield
+        except UncompletedJobError as error:
+            raise RunError(f"A job was refused, or was killed: {error}") from None
+        except TerminatedWorkerError:
+            raise RunError(
+                "A job's process was killed, perhaps for lack of memory, and joblib stopped the "
+                f"others. The same command with run_dir={folder.path} resumes them; a lower "
+                "hydra.launcher.n_jobs needs less memory."
+            ) from None
+        except ValueError as error:
+            if "No trials are completed" not in str(error):  # Optuna has no class for it.
+                raise
+            self._show_failures(folder)
+            raise RunError("Every trial of the search failed, so there is no best one.") from None
 
 
 def _jobs_at_once(launcher: DictConfig, num_jobs: int) -> int:
@@ -92,10 +123,8 @@ def _jobs_at_once(launcher: DictConfig, num_jobs: int) -> int:
     if kind_of(launcher) == "Local":
         return min(cores, num_jobs)
     if kind_of(launcher) == "Joblib":
-        from joblib import effective_n_jobs
-
-        workers = effective_n_jobs(launcher.n_jobs)
-        return min(workers, num_jobs) if workers > 1 else 0
+        workers = min(effective_n_jobs(launcher.n_jobs), num_jobs)
+        return workers if workers > 1 else 0
     return 0
 
 

@@ -13,7 +13,7 @@ import yaml
 from running import QUIET, ROOT, assert_same_run, contents, finish, launch, pause_when
 
 from arcbase.experiment.commands import report
-from arcbase.experiment.commands import train as train_command
+from arcbase.experiment.errors import RunError
 from arcbase.experiment.launch import jobs, shares
 from arcbase.experiment.launch.composition import load_config
 from arcbase.experiment.launch.setup import prepare
@@ -23,23 +23,6 @@ CORRIDOR = "env=corridor", "arch.total_timesteps=8192", "arch.num_evaluation=2",
 ARC = "agent=ppo,dqn", "env.action.mode=point,bbox", "arch.total_timesteps=8192", *QUIET
 
 
-@pytest.fixture
-def sweep(tmp_path, monkeypatch):
-    """Runs the command in this process, and gives its exit status."""
-
-    def run(*arguments):
-        monkeypatch.setattr(sys, "argv", ["arcbase", *map(str, arguments)])
-        try:
-            train_command.main()
-        except SystemExit as stop:
-            return stop.code
-        return 0
-
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.delenv("SLURM_JOB_ID", raising=False)
-    return run
-
-
 def finished(folder):
     return sorted(
         p.parent for p in folder.glob("*/run.json") if json.loads(p.read_text())["finished"]
@@ -47,9 +30,10 @@ def finished(folder):
 
 
 @pytest.mark.slow
+@pytest.mark.exhaustive
 @pytest.mark.parametrize(
     ("swept", "count"),
-    [(CORRIDOR, 2), pytest.param(ARC, 8, marks=pytest.mark.exhaustive)],
+    [(CORRIDOR, 2), (ARC, 8)],
     ids=["corridor", "arc"],
 )
 def test_a_killed_sweep_repeats_no_job_and_two_launchers_agree(swept, count, tmp_path, capsys):
@@ -97,6 +81,42 @@ def test_a_failed_job_loses_no_other_and_shows_in_the_status(sweep, monkeypatch,
     assert "ZeroDivisionError" in Path("s/failures/arch.seed=2,env=corridor.txt").read_text()
     assert sweep("-m", "env=corridor", "arch.seed=1", "run_dir=s") == 0
     assert len(json.loads(Path("s/jobs.json").read_text())) == 3
+
+
+def test_a_search_in_which_every_trial_fails_says_why(sweep, monkeypatch, capsys):
+    def run(config, command):
+        raise RunError("The loss is not finite.")
+
+    monkeypatch.setattr(jobs, "run", run)
+    assert sweep("experiment=tune_ppo", "env=corridor", "hydra.sweeper.n_trials=2") == 1
+    *_, cause, last = capsys.readouterr().err.splitlines()
+    assert "not finite" in cause
+    assert last.startswith("Error: Every trial of the search failed")
+
+
+@pytest.mark.parametrize(("at_once", "workers"), [(1, 1), (2, 2), (9, 8)])
+def test_joblib_starts_no_worker_that_would_wait_for_a_share(at_once, workers, sweep, monkeypatch):
+    def parallel(pool, jobs):
+        raise SystemExit(f"{pool.n_jobs} workers")
+
+    monkeypatch.setattr("joblib.Parallel.__call__", parallel)
+    pool = "hydra/launcher=joblib", "hydra.launcher.n_jobs=8", f"hydra.sweeper.n_jobs={at_once}"
+    assert sweep("experiment=tune_ppo", "env=corridor", *pool) == f"{workers} workers"
+
+
+@pytest.mark.exhaustive
+def test_a_killed_worker_gets_a_cause_and_a_way_on(tmp_path):
+    (tmp_path / "doomed.py").write_text(
+        "import multiprocessing, signal\n"
+        "from arcbase.envs.samplers import TaskSampler\n"
+        "if multiprocessing.parent_process():\n"
+        "    signal.raise_signal(signal.SIGKILL)\n"
+    )
+    pool = "hydra/launcher=joblib", "hydra.launcher.n_jobs=2", "sampler._target_=doomed.TaskSampler"
+    status, output = finish(launch("-m", *CORRIDOR, "arch.seed=0,1", *pool, cwd=tmp_path))
+    assert status == 1
+    assert "Traceback" not in output
+    assert "Error: A job's process was killed" in output
 
 
 @pytest.fixture
@@ -216,15 +236,25 @@ def test_cores_and_gpus_are_shared_out_equally(count, cores, gpus):
     assert {part["crowded"] for part in parts} == {count > 2}
 
 
-def test_processes_side_by_side_get_a_gpu_each(tmp_path, monkeypatch):
+def test_processes_get_a_gpu_each_without_flock_and_a_killed_one_leaves_its_own(
+    tmp_path, monkeypatch
+):
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "3,5")
     child = (
-        "import os; from arcbase.experiment.launch.shares import take_share; take_share(); "
+        "import fcntl, os, runpy; del fcntl.flock, fcntl.lockf; "
+        f"runpy.run_path({shares.__file__!r})['take_share'](); "  # An import would bring JAX.
         "print(os.environ['CUDA_VISIBLE_DEVICES'], flush=True); input()"
     )
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+
+    def start():
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+        return subprocess.Popen([sys.executable, "-c", child], **pipes)
+
     with shares.sharing(2, tmp_path):
-        children = [subprocess.Popen([sys.executable, "-c", child], **pipes) for _ in range(2)]
-    assert sorted(each.stdout.readline() for each in children) == ["3\n", "5\n"]
-    for each in children:
-        each.communicate("\n")
+        holders = {each.stdout.readline(): each for each in [start(), start()]}
+        late = start()
+    assert holders.keys() == {"3\n", "5\n"}
+    holders["5\n"].kill()
+    holders["5\n"].communicate()
+    assert late.communicate("\n", timeout=60)[0] == "5\n"
+    holders["3\n"].communicate("\n")

@@ -1,0 +1,146 @@
+"""Overrides and YAML files as people type and save them."""
+
+import codecs
+import os
+from pathlib import Path
+
+import pytest
+import yaml
+
+from arcbase.experiment import load_config
+from arcbase.experiment.launch import jobs
+from arcbase.experiment.launch.composition import overridden
+
+TEXTS = "2026_01_15", "1e3", "007", "true", "1.10"
+KEYS = (
+    "run_dir",
+    "init_from",
+    "env.scenario.path",
+    "env.scenario.name",
+    "evaluation.scenario",
+    "logger.wandb.project",
+    "logger.wandb.entity",
+    "logger.wandb.group",
+)
+PRESET = "# @package _global_\n# Café\nrun_dir: résumé\narch: {seed: 3}\n"
+
+
+def at(config, key):
+    for part in key.split("."):
+        config = config[part]
+    return config
+
+
+@pytest.fixture
+def configs(monkeypatch):
+    """What the command would have trained."""
+    seen = []
+    monkeypatch.setattr(jobs, "run", lambda config, command: seen.append(config))
+    return seen
+
+
+@pytest.fixture
+def preset(tmp_path):
+    def write(content, name="mine"):
+        (tmp_path / "experiment").mkdir(exist_ok=True)
+        (tmp_path / "experiment" / f"{name}.yaml").write_bytes(content)
+        return f"--config-dir={tmp_path}", f"experiment={name}"
+
+    return write
+
+
+@pytest.mark.parametrize("text", TEXTS)
+def test_paths_and_names_stay_as_typed(text):
+    given = [f"{key}={text}" for key in KEYS] + [f"logger.wandb.tags=[a, {text}]", "arch.seed=1_0"]
+    config = load_config(given)
+    assert [at(config, key) for key in KEYS] == [text] * len(KEYS)
+    assert (config["logger"]["wandb"]["tags"], config["arch"]["seed"]) == (["a", text], 10)
+    assert overridden(overridden(config, [f"{key}=null" for key in KEYS]), given) == config
+
+
+def test_inside_a_dict_only_paths_and_names_are_text():
+    config = load_config(
+        [
+            "env=corridor",
+            "evaluation.scenario={name:Custom,path:007,tasks:null}",
+            "env.context.train.contexts={007:{length:5}}",
+        ]
+    )
+    assert config["evaluation"]["scenario"] == {"name": "Custom", "path": "007", "tasks": None}
+    assert config["env"]["context"]["train"]["contexts"] == {"007": {"length": 5}}
+
+
+def test_a_preset_keeps_its_texts_and_its_own_name(sweep, preset, configs):
+    text = b"# @package _global_\nrun_dir: 2026_01_15\ninit_from: 010\narch: {seed: 1_0}\n"
+    assert sweep(*preset(text + b"logger: {wandb: {group: no, tags: [1.10]}}\n", "007")) == 0
+    keys = "run_dir", "init_from", "arch.seed", "logger.wandb.group", "logger.wandb.tags"
+    assert [at(configs[0], key) for key in keys] == ["2026_01_15", "010", 10, "no", ["1.10"]]
+
+
+def test_a_sweep_keeps_its_folders_name_and_its_swept_texts(sweep, configs, monkeypatch):
+    monkeypatch.setattr("arcbase.experiment.launch.sweeps.prepare", lambda config: None)
+    assert sweep("-m", "env=corridor", "init_from=007,7,1e3", "run_dir=2026_01_15") == 0
+    assert [config["init_from"] for config in configs] == ["007", "7", "1e3"]
+    assert configs[0]["run_dir"] == "2026_01_15/env=corridor,init_from=007"
+
+
+def test_a_sweep_and_its_jobs_agree_on_the_home_folder(sweep, configs, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    assert sweep("-m", "env=corridor", "run_dir='~/out'") == 0
+    assert [path.name for path in tmp_path.iterdir()] == ["home"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("run_dir=s3://bucket/x", "aws s3 sync"),
+        ("-m run_dir=gs://bucket/x", "gs://bucket/x is an address"),
+        ("-m hydra.sweep.dir=s3://bucket/x", "is an address"),
+        ("init_from=me@cluster:runs/x", "is an address"),
+        ("env.scenario.name=Custom env.scenario.path=hf://tasks", "is an address"),
+        ("evaluation.scenario={name:Custom,path:s3://tasks}", "is an address"),
+        (os.fsdecode(b"run_dir=caf\xe9"), "not in UTF-8"),
+        (os.fsdecode(b"run_dir='caf\xe9'"), "not in UTF-8"),
+        (os.fsdecode(b"-m run_dir='caf\xe9'"), "not in UTF-8"),
+        (os.fsdecode(b"init_from='caf\xe9'"), "not in UTF-8"),
+        ("run_dir='~no_such_user/x'", "Cannot use the path ~no_such_user/x"),
+    ],
+    ids=ascii,
+)
+def test_a_path_that_cannot_work_is_refused(arguments, message, sweep, capsys):
+    assert sweep(*arguments.split()) == 2
+    (line,) = capsys.readouterr().err.splitlines()
+    assert message in line
+    assert not list(Path().iterdir())
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        PRESET.encode("utf-8-sig"),
+        PRESET.replace("\n", "\r\n").encode("utf-16"),
+        codecs.BOM_UTF16_BE + PRESET.encode("utf-16-be"),
+    ],
+    ids=["mark", "notepad", "big-endian"],
+)
+def test_a_preset_reads_the_same_in_any_form_of_unicode(content, sweep, preset, capsys):
+    assert sweep(*preset(content), "--cfg", "job") == 0
+    config = yaml.safe_load(capsys.readouterr().out)
+    assert (config["run_dir"], config["arch"]["seed"]) == ("résumé", 3)
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (PRESET.encode("cp1252"), "Save it as UTF-8"),
+        (PRESET.encode("utf-16-le"), "Save it as UTF-8"),
+        (b"# @package _global_ please\n", "Too many components"),
+        (b"42\n", "key: value"),
+        (b"# @package _global_\n- arch\n", "key: value"),
+    ],
+)
+def test_a_preset_that_cannot_be_read_is_named(content, message, sweep, preset, capsys):
+    assert sweep(*preset(content)) == 2
+    (line,) = capsys.readouterr().err.splitlines()
+    assert "mine.yaml" in line
+    assert message in line
