@@ -18,6 +18,8 @@ from pydantic import (
 from arcbase.envs.errors import InputError
 from arcbase.envs.settings import Settings, flatten
 
+NO_HEADER = "the preset's very first line must be '# @package _global_'"
+
 type Text = Annotated[str, Field(coerce_numbers_to_str=True)]
 
 
@@ -119,7 +121,7 @@ class Config(Settings):
     @classmethod
     def _preset_has_its_header(cls, values: Any) -> Any:
         if "experiment" in values:  # Hydra has put the preset's keys under the group's name.
-            raise ValueError("the preset's very first line must be '# @package _global_'")
+            raise ValueError(NO_HEADER)
         return values
 
     @field_validator("objective")

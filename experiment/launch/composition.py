@@ -19,6 +19,7 @@ from arcbase.envs.settings import flatten
 
 # Importing these extends Hydra.
 from arcbase.experiment.launch import reading, tuning, wandb_variables  # noqa: F401
+from arcbase.experiment.schema import NO_HEADER
 
 CONFIG_ERRORS = (HydraException, OmegaConfBaseException, YAMLError)
 
@@ -83,6 +84,8 @@ def explain(error: Exception) -> InputError:
             f"Cannot read the override '{error.override}' ({message.splitlines()[0]}). Write "
             "key=value; text with commas, brackets or other scripts goes in quotes: \"key='text'\"."
         )
+    if match := re.match(r"In '(experiment/[^']+)'.*@experiment\.", message, re.DOTALL):
+        return InputError(f"In {match[1]}.yaml, {NO_HEADER}.")
     if match := re.match(r"Could not override '([^']+)'", message):
         # The node that refused the key knows the config as it had been composed so far.
         values = _composed_so_far(error.__cause__) or _defaults()
