@@ -19,6 +19,14 @@ _MAIN_KEYS = (
     "network.name",
     "env.action.mode",
 )
+# Means over tasks, each with its name among a task's own scores.
+TASK_MEANS = {
+    "task_accuracy": "accuracy",
+    "test_accuracy": "test_accuracy",
+    "test_accuracy_2": "test_accuracy_2",
+}
+UNKNOWN = "unknown"  # in place of what an older run did not store
+_SHARES = "accuracy", "_rate", "similarity"  # parts of the names of metrics from 0 to 1
 
 
 @dataclass
@@ -29,9 +37,14 @@ class Group:
     answer_shown: bool | None  # None outside ARC
     step: int
     metric: str
-    problem: Any  # equal for groups that were scored on the same tasks
+    problem: Any  # equal for groups that were scored on the same tasks and test outputs
     by_seed: dict[int, dict[str, float | None]] = field(default_factory=dict)  # then by task
     curves: list[dict[str, Any]] = field(default_factory=list)  # lines of metrics.jsonl
+    overall: dict[int, dict[str, float | None]] = field(default_factory=dict)  # by seed and metric
+    reward: str = ""  # if the metric is a return, the settings that it depends on
+    tasks_seen: set[str] | None = None  # those whose demonstrations were trained on
+    do_nothing: float | None = None  # the metric for submitting each input untouched
+    do_nothing_by_task: dict[str, float | None] = field(default_factory=dict)
 
     @property
     def tasks(self) -> list[str]:
@@ -43,13 +56,33 @@ class Group:
     def answer(self) -> str:
         return {True: "shown", False: "hidden", None: ""}[self.answer_shown]
 
+    @property
+    def is_share(self) -> bool:
+        return bool(self.answer) and any(part in self.metric for part in _SHARES)
+
     def scores(self, tasks: Sequence[str]) -> np.ndarray:
         return np.array([[own[task] for task in tasks] for _, own in sorted(self.by_seed.items())])
+
+    def metric_scores(self, tasks: Sequence[str]) -> np.ndarray:
+        """`scores`, shifted so that each seed's mean is its run's own figure.
+
+        Most metrics count each pair once, so they are not the mean of the tasks' scores.
+        """
+        scores = self.scores(tasks)
+        if self.metric in TASK_MEANS or not self.overall:
+            return scores
+        figures = np.array([[own[self.metric]] for _, own in sorted(self.overall.items())], float)
+        return scores + (figures - scores.mean(1, keepdims=True)).round(12)
+
+    def num_seen(self, tasks: Sequence[str]) -> Cell:
+        if not self.answer:
+            return None
+        return UNKNOWN if self.tasks_seen is None else len(self.tasks_seen.intersection(tasks))
 
     def values(self, keys: Sequence[str]) -> list[Cell]:
         """Numbers stay numbers; the rest is written as in a config."""
         found = (self.settings.get(key, "") for key in keys)
-        return [x if type(x) in (str, int, float) else json.dumps(x) for x in found]
+        return [x if type(x) in (str, int, float) else json.dumps(x, default=str) for x in found]
 
     def label(self, keys: Sequence[str]) -> str:
         named = zip(keys, self.values(keys), strict=True)
@@ -72,47 +105,106 @@ def differing_keys(groups: Sequence[Group]) -> tuple[list[str], list[str]]:
 
 
 def scores_table(groups: Sequence[Group], keys: Sequence[str]) -> Table:
-    lines = []
+    rows = []
     for group in groups:
-        scores = group.scores(group.tasks)
-        estimates = intervals.mean(scores), intervals.interquartile_mean(scores)
-        spread = float(scores.mean(1).min()), float(scores.mean(1).max())
-        lines.append([*_about(group, keys), *scores.shape, *estimates, *spread])
-    figures = "Seeds", "Tasks", "Mean", "IQM", "Lowest seed", "Highest seed"
-    return _table("Scores, with 95% stratified bootstrap intervals", keys, figures, lines)
+        tasks = group.tasks
+        scores = group.metric_scores(tasks)
+        figures: dict[str, Cell] = {
+            "Seeds": len(scores),
+            "Tasks": len(tasks),
+            "Mean": intervals.mean(scores, group.is_share),
+            "IQM": intervals.interquartile_mean(group.scores(tasks), group.is_share),
+            "Lowest seed": float(scores.mean(1).min()),
+            "Highest seed": float(scores.mean(1).max()),
+            "Mean by test output": _by_output(group),
+            "Do nothing": _do_nothing(group, group.do_nothing),
+            "Tasks seen in training": group.num_seen(tasks),
+        }
+        rows.append(_about(group, keys) | figures)
+    return _table("Scores, with 95% intervals over seeds", rows)
 
 
 def differences_table(groups: Sequence[Group], keys: Sequence[str]) -> Table:
-    lines = []
+    rows = []
     for group, baseline in _pairs(groups):
         if tasks := sorted({*group.tasks} & {*baseline.tasks}):
-            difference = intervals.paired_difference(group.scores(tasks), baseline.scores(tasks))
-            lines.append([*_about(group, keys), baseline.label(keys), len(tasks), difference])
-    title = "Paired differences, with 95% intervals that resample tasks and seeds"
-    return _table(title, keys, ("Minus", "Tasks", "Difference"), lines)
+            sides = group.metric_scores(tasks), baseline.metric_scores(tasks)
+            shared = not all(g.settings.get("arch.policy_per_task") for g in (group, baseline))
+            most = 1 if group.is_share else np.inf
+            figures: dict[str, Cell] = {
+                "Minus": baseline.label(keys),
+                "Tasks": len(tasks),
+                "Difference": intervals.paired_difference(*sides, shared).within(-most, most),
+                "On these tasks only": intervals.difference(*sides).within(-most, most),
+                "Tasks seen in training": group.num_seen(tasks),
+                "Seen by the other": baseline.num_seen(tasks),
+            }
+            rows.append(_about(group, keys) | figures)
+    return _table("Paired differences, with 95% intervals over seeds and tasks", rows)
 
 
 def tasks_table(groups: Sequence[Group], keys: Sequence[str]) -> Table:
-    lines = [
-        [*_about(group, keys), task, float(group.scores([task]).mean())]
+    rows = [
+        _about(group, keys)
+        | {
+            "Task": task,
+            "Mean": float(group.scores([task]).mean()),
+            "Do nothing": _do_nothing(group, group.do_nothing_by_task.get(task)),
+            "Seen in training": group.num_seen([task]),
+        }
         for group in groups
         for task in group.tasks
     ]
-    return _table("Each task's mean over the seeds", keys, ("Task", "Mean"), lines)
+    return _table("Each task's mean over the seeds", rows)
+
+
+def remarks(groups: Sequence[Group], keys: Sequence[str]) -> Iterator[str]:
+    """What a reader of the tables would otherwise miss."""
+    most = max((len(group.by_seed) for group in groups), default=0)
+    for group in groups:
+        label = group.label(keys)
+        if len(group.by_seed) < most:
+            yield f"Seeds for {label}: {len(group.by_seed)}, where others have {most}."
+        if unscored := len(next(iter(group.by_seed.values()))) - len(group.tasks):
+            yield f"Tasks with no {group.metric} for {label}, and left out: {unscored}."
+    if len({(group.metric, group.problem) for group in groups}) > len({g.metric for g in groups}):
+        yield "Runs that were scored on different tasks or test outputs are not subtracted."
+    if len({(g.problem, g.reward) for g in groups}) > len({group.problem for group in groups}):
+        yield "Returns under different rewards are not subtracted. Choose another --metric."
+    if any(group.settings.get("test_output_hash") == UNKNOWN for group in groups):
+        yield "Runs with an unknown test_output_hash are compared only with each other."
+    if any(_by_output(group) is not None for group in groups if group.tasks):
+        yield "Mean counts each task once. By test output is the ARC Prize's written rule."
+
+
+def _by_output(group: Group) -> Cell:
+    if group.metric not in ("test_accuracy", "test_accuracy_2"):
+        return None
+    figures = [own.get(f"{group.metric}_by_output") for own in group.overall.values()]
+    return UNKNOWN if not figures or None in figures else float(np.array(figures).mean())
+
+
+def _do_nothing(group: Group, score: float | None) -> Cell:
+    if not group.answer or "accuracy" not in group.metric:
+        return None
+    return UNKNOWN if score is None else score
 
 
 def _pairs(groups: Sequence[Group]) -> Iterator[tuple[Group, Group]]:
     """Each group with the first that is like it in tasks, metric and sight of the answer."""
     firsts: dict[Any, Group] = {}
     for group in groups:
-        first = firsts.setdefault((group.problem, group.metric, group.answer_shown), group)
-        if first is not group:
+        kind = group.problem, group.metric, group.reward, group.answer_shown
+        if (first := firsts.setdefault(kind, group)) is not group:
             yield group, first
 
 
-def _about(group: Group, keys: Sequence[str]) -> list[Cell]:
-    return [*group.values(keys), group.answer, group.step, group.metric]
+def _about(group: Group, keys: Sequence[str]) -> dict[str, Any]:
+    named = dict(zip(keys, group.values(keys), strict=True))
+    return named | {"Answer": group.answer, "Steps": group.step, "Metric": group.metric}
 
 
-def _table(title: str, keys: Sequence[str], figures: Sequence[str], lines: list[Any]) -> Table:
-    return Table(title, [*keys, "Answer", "Steps", "Metric", *figures], lines)
+def _table(title: str, rows: Sequence[dict[str, Cell]]) -> Table:
+    """Without the columns that apply to no row."""
+    headings = [h for h in (rows[0] if rows else ()) if any(row[h] is not None for row in rows)]
+    return Table(title, headings, [[row[heading] for heading in headings] for row in rows])

@@ -9,6 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter
 
 from arcbase.analysis.comparison import Group
+from arcbase.analysis.formats import one_line
 
 
 def save_learning_curve(rows: Sequence[Mapping[str, Any]], path: Path) -> None:
@@ -38,28 +39,55 @@ def save_learning_curve(rows: Sequence[Mapping[str, Any]], path: Path) -> None:
 
 def save_comparison(groups: Sequence[Group], keys: Sequence[str], path: Path) -> None:
     """Means over seeds, shaded from the lowest to the highest; a panel for each kind of score."""
-    panels: dict[tuple[str, str], list[Group]] = {}
+    panels: dict[tuple[str, str, str], list[Group]] = {}
     for group in groups:
-        # Test pairs are scored only at the end, so their runs show the demonstrations' accuracy.
-        metric = "accuracy" if group.metric.startswith("test_") else group.metric
-        panels.setdefault((metric, group.answer), []).append(group)
+        panels.setdefault((group.metric, group.answer, group.reward), []).append(group)
+        # Test pairs are scored only at the end, and older runs logged no task_accuracy.
+        if not _logged(group, group.metric):
+            for metric in [m for m in ("task_accuracy", "accuracy") if _logged(group, m)][:1]:
+                panels.setdefault((metric, group.answer, ""), []).append(group)
     heights = [3.4 + 0.18 * len(own) for own in panels.values()]
     figure = Figure((9, sum(heights)), layout="constrained")
     column = figure.subplots(len(panels), squeeze=False, height_ratios=heights)[:, 0]
-    for axes, ((metric, answer), own) in zip(column, panels.items(), strict=True):
-        for index, group in enumerate(own):
-            rows = [row for row in group.curves if row.get(metric) is not None]
-            steps = sorted({row["step"] for row in rows})
-            values = [[row[metric] for row in rows if row["step"] == step] for step in steps]
+    for axes, ((metric, answer, _), own) in zip(column, panels.items(), strict=True):
+        for group in own:
+            index, label = groups.index(group), _legend_entry(group, keys)
+            by_step = _curve(group, metric)
+            steps, values = [*by_step], by_step.values()
             style = f"C{index % 10}{'os^v'[index // 10 % 4]}-"
-            axes.plot(steps, [*map(np.mean, values)], style, markersize=4, label=group.label(keys))
+            axes.plot(steps, [*map(np.mean, values)], style, markersize=4, label=label)
             band = [*map(min, values)], [*map(max, values)]
             axes.fill_between(steps, *band, color=style[:2], alpha=0.15, linewidth=0)
-        title = f"Demonstration pairs, answer {answer}" if answer else ""
-        axes.set(xlabel="environment steps", ylabel=metric, title=title, xlim=(0, None))
+            axes.vlines(steps[-1:], band[0][-1:], band[1][-1:], color=style[:2], alpha=0.4)
+        pairs = "Test" if metric.startswith("test_") else "Demonstration"
+        title = f"{pairs} pairs, answer {answer}" if answer else ""
+        axes.set(xlabel="environment steps", ylabel=metric, title=title)
+        axes.set_xlim(0, 1.03 * max(1, *(group.step for group in own)))
         axes.xaxis.set_major_formatter(EngFormatter(sep=""))
         axes.grid(alpha=0.3)
         legend = axes.legend(loc="upper left", bbox_to_anchor=(0, -0.18), fontsize=8, frameon=False)
         for text in legend.get_texts():
             text.set_parse_math(False)
     figure.savefig(path, dpi=110)
+
+
+def _logged(group: Group, metric: str) -> list[dict[str, Any]]:
+    return [row for row in group.curves if row.get(metric) is not None]
+
+
+def _curve(group: Group, metric: str) -> dict[int, list[float]]:
+    """The seeds' scores by step. The table's metric ends on the table's own figures."""
+    by_step: dict[int, list[float]] = {}
+    for row in _logged(group, metric):
+        by_step.setdefault(row["step"], []).append(row[metric])
+    if metric == group.metric:
+        by_step[group.step] = group.metric_scores(group.tasks).mean(1).tolist()
+    return dict(sorted(by_step.items()))
+
+
+def _legend_entry(group: Group, keys: Sequence[str]) -> str:
+    label, seen = one_line(group.label(keys)), group.num_seen(group.tasks)
+    trained, evaluated = map(group.settings.get, ("task_hash", "evaluation_task_hash"))
+    if seen is None or trained == evaluated:
+        return label
+    return f"{label} (tasks seen in training: {seen} of {len(group.tasks)})"

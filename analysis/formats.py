@@ -28,6 +28,16 @@ class Table(NamedTuple):
     lines: Sequence[Sequence[Cell]]
 
 
+def markdown_table(
+    headings: Sequence[str], lines: Sequence[Sequence[object]], aligned: bool = False
+) -> str:
+    """Of cells that are Markdown already."""
+    rows = [[*map(str, line)] for line in [headings, *lines]]
+    widths = [max(3, *map(len, column)) if aligned else 0 for column in zip(*rows, strict=True)]
+    rows.insert(1, ["---".ljust(width, "-") for width in widths])
+    return "\n".join(f"| {' | '.join(map(str.ljust, row, widths))} |" for row in rows)
+
+
 def as_markdown(tables: Sequence[Table], notes: Sequence[str]) -> str:
     def escape(text: str) -> str:
         # An underscore inside a word is not markup, and keys are full of them.
@@ -36,10 +46,8 @@ def as_markdown(tables: Sequence[Table], notes: Sequence[str]) -> str:
     parts = []
     for table in tables:
         head, *body = _texts(table, escape)
-        widths = [max(3, *map(len, column)) for column in zip(head, *body, strict=True)]
-        lines = (map(str.ljust, line, widths) for line in [head, ["-" * n for n in widths], *body])
-        parts += [f"## {escape(table.title)}", "\n".join(f"| {' | '.join(x)} |" for x in lines)]
-    parts += ["\n".join(f"- {escape(_one_line(note))}" for note in notes)] if notes else []
+        parts += [f"## {escape(table.title)}", markdown_table(head, body, aligned=True)]
+    parts += ["\n".join(f"- {escape(one_line(note))}" for note in notes)] if notes else []
     return "\n\n".join(parts) + "\n"
 
 
@@ -55,7 +63,7 @@ def as_latex(tables: Sequence[Table], notes: Sequence[str]) -> str:
         lines += [r"\begin{table}", rf"\caption{{{escape(table.title)}}}"]
         lines += [rf"\begin{{tabular}}{{{'l' * len(table.headings)}}}", r"\hline", head, r"\hline"]
         lines += [*body, r"\hline", r"\end{tabular}", r"\end{table}", ""]
-    return "\n".join([*lines, *(escape(_one_line(note)) + "\n" for note in notes)])
+    return "\n".join([*lines, *(escape(one_line(note)) + "\n" for note in notes)])
 
 
 def as_html(tables: Sequence[Table], notes: Sequence[str]) -> str:
@@ -66,7 +74,7 @@ def as_html(tables: Sequence[Table], notes: Sequence[str]) -> str:
         lines += [f"<h2>{html.escape(table.title)}</h2>", "<table>"]
         lines += ["<tr><th>" + "<th>".join(head), *("<tr><td>" + "<td>".join(x) for x in body)]
         lines += ["</table>"]
-    return "\n".join([*lines, *(f"<p>{html.escape(note)}</p>" for note in notes)]) + "\n"
+    return "\n".join([*lines, *(f"<p>{html.escape(one_line(note))}</p>" for note in notes)]) + "\n"
 
 
 def as_csv(table: Table) -> str:
@@ -91,11 +99,12 @@ def as_csv(table: Table) -> str:
 def _texts(table: Table, escape: Callable[[str], str]) -> list[list[str]]:
     def text(cell: Cell) -> str:
         if isinstance(cell, str):
-            return escape(_one_line(cell))
+            return escape(one_line(cell))
         return "" if cell is None else f"{cell:.4g}" if isinstance(cell, float) else str(cell)
 
     return [[text(cell) for cell in line] for line in [table.headings, *table.lines]]
 
 
-def _one_line(text: str) -> str:
-    return re.sub(r"[\x00-\x1f\x7f]", " ", text)
+def one_line(text: str) -> str:
+    """Printable, even if it holds a file name that is not UTF-8."""
+    return re.sub(r"[\x00-\x1f\x7f]", " ", text).encode(errors="backslashreplace").decode()

@@ -1,21 +1,23 @@
 """arcbase-report RUNS...: tables and learning curves, with the seeds pooled."""
 
 import argparse
-from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from arcbase.analysis import comparison, formats
-from arcbase.analysis.comparison import Group
 from arcbase.analysis.curves import save_comparison
 from arcbase.envs import InputError
 from arcbase.experiment.launch.process import command
 from arcbase.experiment.storage.collecting import collect
 
+_NOTHING = "There is no finished run to report."
+
 
 def main(argv: list[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description="Compare runs, grouped by the keys that differ.")
     parser.add_argument("runs", nargs="+", type=Path, help="run folders, or folders that hold some")
-    parser.add_argument("--metric", help="by default test_accuracy, accuracy or episode_return")
+    parser.add_argument(
+        "--metric", help="by default test_accuracy, task_accuracy or episode_return"
+    )
     parser.add_argument(
         "--out", type=Path, metavar="FOLDER", help="write Markdown, LaTeX, HTML, CSV and curves"
     )
@@ -23,9 +25,9 @@ def main(argv: list[str] | None = None) -> None:
     with command():
         found, notes = collect(args.runs, args.metric)
         keys, others = comparison.differing_keys(found)
-        notes += _gaps(found, keys)
+        notes += comparison.remarks(found, keys)
         if not (groups := [group for group in found if group.tasks]):
-            raise InputError("\n".join(["There is no finished run to report.", *notes]))
+            raise InputError("\n".join([_NOTHING, *map(formats.one_line, notes)]))
         notes += [f"These keys differ too: {', '.join(others)}."] if others else []
         tables = {
             "scores": comparison.scores_table(groups, keys),
@@ -42,15 +44,6 @@ def main(argv: list[str] | None = None) -> None:
                 raise InputError(f"Cannot write in {args.out}: {error.strerror}.") from None
 
 
-def _gaps(groups: Sequence[Group], keys: Sequence[str]) -> Iterator[str]:
-    for group in groups:
-        label, most = group.label(keys), max(len(other.by_seed) for other in groups)
-        if len(group.by_seed) < most:
-            yield f"Seeds for {label}: {len(group.by_seed)}, where others have {most}."
-        if unscored := len(next(iter(group.by_seed.values()))) - len(group.tasks):
-            yield f"Tasks with no {group.metric} for {label}, and left out: {unscored}."
-
-
 def _write(folder: Path, tables: dict[str, formats.Table], notes: list[str]) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     (folder / "differences.csv").unlink(missing_ok=True)  # An earlier report may have had one.
@@ -58,4 +51,5 @@ def _write(folder: Path, tables: dict[str, formats.Table], notes: list[str]) -> 
     for suffix, write in writers.items():
         (folder / f"report.{suffix}").write_text(write([*tables.values()], notes), "utf-8")
     for name, table in tables.items():
-        (folder / f"{name}.csv").write_text(formats.as_csv(table), "utf-8", newline="")
+        text = formats.as_csv(table)
+        (folder / f"{name}.csv").write_text(text, "utf-8", "backslashreplace", newline="")

@@ -28,7 +28,10 @@ class Scoreboard:
 
     def overall(self) -> Scores:
         tests = _mean([*self.test_scores.values()]) if self.test_scores else {}
-        return tests | self._summarise([row for rows in self._by_task.values() for row in rows])
+        scores = tests | self._summarise([row for rows in self._by_task.values() for row in rows])
+        if "accuracy" in scores:  # That counts each pair once, and this each task.
+            scores["task_accuracy"] = _mean([*self.per_task().values()])["accuracy"]
+        return scores
 
     def per_task(self) -> dict[str, Scores]:
         return {

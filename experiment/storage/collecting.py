@@ -1,77 +1,198 @@
 """Finds run folders and puts their seeds in groups, with a note for whatever is left out."""
 
 import json
+import math
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from statistics import fmean
+from typing import Any, NamedTuple
 
-from arcbase.analysis.comparison import Group
+from arcbase.analysis.comparison import TASK_MEANS, UNKNOWN, Group
 from arcbase.envs import InputError
 from arcbase.envs.errors import near_matches
 from arcbase.envs.settings import flatten
 from arcbase.experiment.storage.run_folder import RunFolder, is_free
 from arcbase.experiment.storage.sweep_folder import SweepFolder
 
-_DEFAULT_METRICS = "test_accuracy", "accuracy", "episode_return"  # the first that a run has
+_DEFAULT_METRICS = "test_accuracy", "task_accuracy", "episode_return"  # the first that a run has
+_RUN_PARTS = "checkpoints", "wandb"  # large, and never hold a run
+
+
+type Scores = dict[str, float | None]
+
+
+class _Run(NamedTuple):
+    path: Path
+    record: dict[str, Any]
+    config: dict[str, Any]
+    summary: dict[str, Any]
 
 
 def collect(paths: Sequence[Path], metric: str | None) -> tuple[list[Group], list[str]]:
     notes: list[str] = []
+    runs = list(_finished(paths, notes))
+    known = dict.fromkeys(name for run in runs for name in _metrics(run.summary))
+    if runs and metric and metric not in known and not metric.startswith("test_accuracy"):
+        raise InputError(f"The runs have no metric '{metric}'.{near_matches(metric, known)}")
     groups: dict[str, Group] = {}
-    for path in dict.fromkeys(run.resolve() for given in paths for run in _runs(given, notes)):
-        folder = RunFolder(path)
-        try:
-            record = folder.record()
-            if not record["finished"]:
-                notes.append(f"Unfinished, and left out: {path}")
-                continue
-            config, summary, curves = folder.config(), folder.summary(), folder.metrics()
-        except InputError as error:
-            notes.append(f"Left out: {error}")
+    for run in runs:
+        own = _metrics(run.summary)
+        chosen = metric or next((m for m in _DEFAULT_METRICS if own.get(m) is not None), None)
+        if chosen is None:
+            notes.append(f"Left out for having no score: {run.path / 'summary.json'}")
             continue
-        new = _group(config, record, summary, metric)
-        group = groups.setdefault(json.dumps([new.settings, new.step], sort_keys=True), new)
-        for name, tasks in summary["per_seed_and_task"].items():
-            if (seed := int(name)) in group.by_seed:
-                notes.append(f"Left out for repeating seed {seed} of another run: {path}")
-                continue
-            group.by_seed[seed] = {task: scores.get(group.metric) for task, scores in tasks.items()}
-            group.curves += [row for row in curves if row["seed"] == seed]
+        new = _group(run, chosen)
+        key = _text([new.settings, new.step, new.metric, new.problem])
+        _add(run, groups.setdefault(key, new), notes)
     return list(groups.values()), notes
 
 
-def _runs(path: Path, notes: list[str]) -> Iterator[Path]:
+def _finished(paths: Sequence[Path], notes: list[str]) -> Iterator[_Run]:
+    for given in paths:
+        if not given.exists():
+            raise InputError(f"{given} does not exist.")
+    visited: set[Path] = set()
+    for path in [run for given in paths for run in _runs(given, visited, notes)]:
+        folder = RunFolder(path)
+        try:
+            if (record := folder.record())["finished"]:
+                yield _Run(path, record, folder.config(), folder.summary())
+            else:
+                notes.append(f"Unfinished, and left out: {path}")
+        except InputError as error:
+            notes.append(f"Left out: {error}")
+
+
+def _runs(path: Path, visited: set[Path], notes: list[str]) -> Iterator[Path]:
     """Plain files are passed over, since `outputs/sweep/*` names some."""
-    if not path.exists():
-        raise InputError(f"{path} does not exist.")
-    if RunFolder(path).holds_run():
-        yield path
-    elif path.is_dir():
-        sweep = SweepFolder(path)
+    folder = RunFolder(path)
+    if not path.is_dir() or folder.path in visited:
+        return
+    visited.add(folder.path)
+    try:
+        children, holds_run = sorted(path.iterdir()), folder.holds_run()
+        notes += _absent_jobs(path)
+    except OSError as error:
+        notes.append(f"Left out: Cannot read {error.filename or path}: {error.strerror}.")
+        return
+    # A run may have others below it, such as a sweep's. They go first, to keep their seeds.
+    for child in children:
+        if not child.name.startswith(".") and not (holds_run and child.name in _RUN_PARTS):
+            yield from _runs(child, visited, notes)
+    if holds_run:
+        yield folder.path
+    elif path / "summary.json" in children and path / "config.yaml" in children:
+        notes.append(f"Left out: {path / 'run.json'} is missing.")
+
+
+def _absent_jobs(path: Path) -> Iterator[str]:
+    sweep = SweepFolder(path)
+    try:
         failures = sweep.failures()
-        for job in dict.fromkeys([*sweep.jobs(), *failures]):
-            if job in failures:
-                notes.append(f"Failed: {path / job}: {failures[job].strip().splitlines()[-1]}")
-            elif not RunFolder(path / job).holds_run():
-                notes.append(f"Missing: {path / job}")
-        for child in sorted(path.iterdir()):
-            if child.is_dir() and not child.name.startswith("."):
-                yield from _runs(child, notes)
+        for job, reason in failures.items():
+            yield f"Failed: {path / job}: {reason.strip().splitlines()[-1]}"
+        for job in sweep.jobs():
+            if job not in failures and not RunFolder(path / job).holds_run():
+                yield f"Missing: {path / job}"
+    except InputError as error:
+        yield str(error)
 
 
-def _group(config: Any, record: Any, summary: Any, metric: str | None) -> Group:
-    known = next(iter(summary["per_seed"].values()))
-    if metric is None:
-        metric = next(name for name in _DEFAULT_METRICS if known.get(name) is not None)
-    elif metric not in known and not metric.startswith("test_accuracy"):
-        raise InputError(f"The runs have no metric '{metric}'.{near_matches(metric, known)}")
+def _group(run: _Run, metric: str) -> Group:
+    summary, data = run.summary, dict(run.record["data"])
     settings = {
         key: value
-        for key, value in flatten(config)
+        for key, value in flatten(run.config)
         if not is_free(key) and key not in ("arch.seed", "arch.num_seeds")
     }
+    outputs = data.pop("test_output_hash", None)
+    if summary.get("answer_shown") is False:  # With the answer shown, test outputs play no part.
+        data["test_output_hash"] = summary.get("test_output_hash") or outputs or UNKNOWN
     # Two runs of one config may still differ: in their task files, or because one was extended.
-    settings |= record["data"] | {"planned_updates": record["planned_updates"]}
-    outside_arc = config["env"]["name"], config["env"].get("id"), *summary["per_task"]
-    problem = record["data"].get("evaluation_task_hash") or outside_arc
-    return Group(settings, summary.get("answer_shown"), summary["step"], metric, problem)
+    settings |= data | {"planned_updates": run.record["planned_updates"]}
+
+    names = [*summary["per_task"]]
+    outside_arc = [settings.get(key) for key in ("env.name", "env.id", "evaluation_contexts")]
+    problem = [data.get("evaluation_task_hash") or [*outside_arc, names]]
+    problem += [data.get("test_output_hash")]
+    if metric.startswith("test_"):
+        problem += [sorted(_test_pairs(summary).get("contaminated", []))]
+    group = Group(settings, summary.get("answer_shown"), summary["step"], metric, _text(problem))
+    group.tasks_seen = set()
+    if metric == "episode_return":
+        group.reward = _text({k: v for k, v in settings.items() if _sets_return(k, group)})
+    return group
+
+
+def _sets_return(key: str, group: Group) -> bool:
+    """Outside ARC the reward is part of the environment, so any of its own keys may."""
+    if group.answer:
+        return key.startswith("reward.")
+    return key.startswith("env.") and not key.startswith("env.context.")
+
+
+def _add(run: _Run, group: Group, notes: list[str]) -> None:
+    summary, curves = run.summary, []
+    try:
+        curves = RunFolder(run.path).metrics()
+    except InputError as error:
+        notes.append(f"No curve: {error}")
+    of_task = group.metric.removesuffix("_by_output")
+    of_task = TASK_MEANS.get(of_task, of_task)
+    for name, tasks in summary["per_seed_and_task"].items():
+        if (seed := int(name)) in group.by_seed:
+            notes.append(f"Left out for repeating seed {seed} of another run: {run.path}")
+            continue
+        overall = group.overall[seed] = _overall(summary, name)
+        scored = group.metric in TASK_MEANS or overall.get(group.metric) is not None
+        group.by_seed[seed] = {
+            t: _finite(own).get(of_task) if scored else None for t, own in tasks.items()
+        }
+        group.curves += [row for row in curves if row["seed"] == seed]
+    seen = _tasks_seen(run)
+    group.tasks_seen = None if seen is None or group.tasks_seen is None else group.tasks_seen | seen
+    if summary.get("do_nothing"):
+        _set_do_nothing(group, summary)
+
+
+def _set_do_nothing(group: Group, summary: dict[str, Any]) -> None:
+    name = "test_accuracy" if group.metric.startswith("test_") else "accuracy"
+    group.do_nothing_by_task = {task: own.get(name) for task, own in summary["do_nothing"].items()}
+    scores = [score for score in group.do_nothing_by_task.values() if score is not None]
+    over_tasks = fmean(scores) if scores and group.metric in TASK_MEANS else None
+    group.do_nothing = summary.get("do_nothing_overall", {}).get(group.metric, over_tasks)
+
+
+def _tasks_seen(run: _Run) -> set[str] | None:
+    if (names := run.summary.get("tasks_seen")) is not None:
+        return set(names)
+    trained, evaluated = map(run.record["data"].get, ("task_hash", "evaluation_task_hash"))
+    return set(run.summary["per_task"]) if trained and trained == evaluated else None
+
+
+def _metrics(summary: dict[str, Any]) -> Scores:
+    return _overall(summary, next(iter(summary["per_seed"])))
+
+
+def _overall(summary: dict[str, Any], seed: str) -> Scores:
+    """A seed's figures, with those that an older run lacks where they follow from the rest."""
+    derived: Scores = {}
+    tasks = summary["per_seed_and_task"][seed].values()
+    for name, of_task in TASK_MEANS.items():
+        if scores := [score for own in tasks if (score := own.get(of_task)) is not None]:
+            derived[name] = fmean(scores)
+            if name.startswith("test_") and _test_pairs(summary).get("scored") == len(scores):
+                derived[f"{name}_by_output"] = derived[name]  # Each task has one test output.
+    return _finite(derived | summary["per_seed"][seed])
+
+
+def _finite(scores: Scores) -> Scores:
+    return {name: x if x is not None and math.isfinite(x) else None for name, x in scores.items()}
+
+
+def _test_pairs(summary: dict[str, Any]) -> dict[str, Any]:
+    return summary.get("test_pairs") or {}
+
+
+def _text(values: Any) -> str:
+    return json.dumps(values, sort_keys=True, default=str)

@@ -1,40 +1,71 @@
-"""The statistics, and the report of run folders that are written by hand."""
+"""The report of run folders that are written by hand."""
 
 import csv
 import json
+import os
+import random
 import shutil
 from html.parser import HTMLParser
 
 import numpy as np
 import pytest
+import yaml
+from matplotlib.figure import Figure
 from PIL import Image
 from running import ROOT
-from scipy.stats import trim_mean
 
-from arcbase.analysis import formats, intervals
+from arcbase import envs
+from arcbase.analysis import formats
 from arcbase.experiment.commands import report
-from arcbase.experiment.storage.run_folder import RunFolder
+from arcbase.experiment.evaluation.episodes import Episodes
+from arcbase.experiment.evaluation.scores import Scoreboard, combine_seeds
+from arcbase.experiment.launch.composition import load_config
 from arcbase.experiment.storage.sweep_folder import SweepFolder
 
+DEFAULTS = load_config([])
+ONE_LEFT_OUT = {
+    "total": 2,
+    "scored": 1,
+    "contaminated": ["a"],
+    "without_output": [],
+    "too_large": [],
+}
 
-def write_run(path, seed, scores, agent="ppo", rate=0.1, shown=True, finished=True, tasks="t"):
-    folder = RunFolder(path)
-    folder.path.mkdir(parents=True)
-    config = {
+
+def write_run(path, seed, scores, agent="ppo", rate=0.1, shown=True, tasks="t", **changes):
+    """`changes` has what to add to the config, data, record, summary, or the seed's own figures."""
+    path.mkdir(parents=True, exist_ok=True)
+    config = DEFAULTS | {
         "run_dir": str(path),
-        "arch": {"seed": seed, "num_seeds": 1},
-        "env": {"name": "arc", "observation_wrappers": {"answer_grid": shown}},
+        "arch": DEFAULTS["arch"] | {"seed": seed},
         "agent": {"name": agent, "learning_rate": rate, "own_default": len(agent) * agent},
     }
-    folder.create(config, {"answer_shown": shown, "evaluation_task_hash": tasks}, 1, set())
-    names = ["accuracy"] if shown else ["accuracy", "test_accuracy"]
+    data = {"answer_shown": shown, "task_hash": tasks, "evaluation_task_hash": tasks}
+    data |= changes.get("data", {})
+    record = {"format_version": 1, "id": "0", "planned_updates": 1, "data": data, "finished": True}
+    names = ["accuracy", "episode_return"] + ["test_accuracy"] * (shown is False)
     by_task = {task: dict.fromkeys(names, score) for task, score in scores.items()}
-    folder.write_metrics([{"step": 10, "seed": seed, "accuracy": 0.5}])
-    per_seed = {"per_seed": {seed: dict.fromkeys(names, 0.5)}, "per_seed_and_task": {seed: by_task}}
-    folder.write_json(
-        "summary.json", {"step": 10, "answer_shown": shown, "per_task": by_task} | per_seed
-    )
-    folder.mark(finished)
+    mean = np.mean([score for score in scores.values() if score is not None])
+    own = dict.fromkeys(names, mean) | changes.get("own", {})
+    summary = {"format_version": 1, "step": 10, **data, **own, "per_task": by_task}
+    summary |= {"per_seed": {seed: own}, "per_seed_and_task": {seed: by_task}}
+    logged = {name: x for name, x in own.items() if not name.startswith("test_")}
+    lines = [{"step": step, "seed": seed} | logged for step in (5, 10)]
+    for name, text in {
+        "config.yaml": yaml.safe_dump(config | changes.get("config", {}), sort_keys=False),
+        "run.json": json.dumps(record | changes.get("record", {})),
+        "summary.json": json.dumps(summary | changes.get("summary", {})),
+        "metrics.jsonl": "".join(json.dumps(line) + "\n" for line in lines),
+    }.items():
+        (path / name).write_text(text)
+
+
+@pytest.fixture
+def figures(monkeypatch):
+    """Those that are saved, which here costs no drawing."""
+    saved = []
+    monkeypatch.setattr(Figure, "savefig", lambda figure, *_, **__: saved.append(figure))
+    return saved
 
 
 def reported(folder, *arguments):
@@ -45,36 +76,6 @@ def reported(folder, *arguments):
     }
 
 
-def test_the_interquartile_mean_is_scipys_trimmed_mean():
-    for shape in [(1, 1), (1, 3), (5, 7), (4, 10)]:
-        scores = np.random.default_rng(0).normal(size=shape)
-        assert intervals.interquartile_mean(scores).value == pytest.approx(
-            trim_mean(scores, 0.25, None)
-        )
-
-
-def test_a_stratified_interval_has_the_width_of_theory_and_ignores_how_tasks_differ():
-    noise = np.random.default_rng(0).normal(size=(10, 30))
-    value, low, high = intervals.mean(noise + 100 * np.arange(30))
-    assert (high - low) / 2 == pytest.approx(1.96 * np.sqrt(noise.var(0).sum() / 10) / 30, rel=0.1)
-    assert low < value < high
-    assert intervals.mean(noise[:1]).low is None
-
-
-def test_a_paired_difference_resamples_the_same_tasks_on_both_sides():
-    solved = (np.arange(74) % 2)[None].astype(float)
-    assert intervals.paired_difference(solved + 0.1, solved) == pytest.approx((0.1, 0.1, 0.1))
-    _, low, high = intervals.paired_difference(solved, 0 * solved)
-    assert (high - low) / 2 == pytest.approx(1.96 * 0.5 / np.sqrt(74), rel=0.1)
-
-
-def test_with_one_task_a_difference_resamples_the_seeds():
-    seeds = np.arange(5.0)[:, None]
-    _, low, high = intervals.paired_difference(seeds, seeds)
-    assert low < -1 < 1 < high
-    assert intervals.paired_difference(seeds[:1], seeds).low is None
-
-
 def test_seeds_are_pooled_under_the_fewest_keys_that_differ(tmp_path, capsys):
     for agent, rate, gain in [("dqn", 0.1, 0.0), ("ppo", 0.1, 0.25), ("ppo", 0.2, 0.5)]:
         for seed in (0, 1):
@@ -82,7 +83,7 @@ def test_seeds_are_pooled_under_the_fewest_keys_that_differ(tmp_path, capsys):
             write_run(tmp_path / "runs" / f"{agent}{rate}{seed}", seed, scores, agent, rate)
     tables = reported(tmp_path)
     assert [list(row.values())[:8] for row in tables["scores"]] == [
-        [agent, rate, "shown", "10", "accuracy", "2", "2", mean]
+        [agent, rate, "shown", "10", "task_accuracy", "2", "2", mean]
         for agent, rate, mean in [
             ("dqn", "0.1", "0.125"),
             ("ppo", "0.1", "0.375"),
@@ -91,8 +92,8 @@ def test_seeds_are_pooled_under_the_fewest_keys_that_differ(tmp_path, capsys):
     ]
     assert [row["Difference"] for row in tables["differences"]] == ["0.25", "0.5"]
     printed = capsys.readouterr().out
-    assert "0.125 [0.000, 0.250]" in printed
-    assert "These keys differ too: agent.own_default." in printed
+    assert "0.125 [0.000, 1.000]" in printed
+    assert "These keys differ too: agent.own_default" in printed
     assert Image.open(tmp_path / "report" / "curves.png").size[0] > 500
 
 
@@ -114,7 +115,7 @@ def test_whatever_is_left_out_is_flagged(tmp_path, capsys):
     sweep.note_failure("failed", "Traceback\nValueError: no luck\n")
     write_run(tmp_path / "good", 0, {"a": 1.0, "b": None})
     write_run(tmp_path / "good_again", 0, {"a": 0.0, "b": None})
-    write_run(tmp_path / "running", 1, {"a": 0.0}, finished=False)
+    write_run(tmp_path / "running", 1, {"a": 0.0}, record={"finished": False})
     write_run(tmp_path / "torn", 2, {"a": 0.0})
     (tmp_path / "torn" / "summary.json").write_text("{")
     for seed in (0, 1):
@@ -128,7 +129,7 @@ def test_whatever_is_left_out_is_flagged(tmp_path, capsys):
         ("Unfinished", "running"),
         ("Cannot read", "torn"),
         ("Seeds for agent.name=ppo: 1", "have 2"),
-        ("Tasks with no accuracy", "left out: 1"),
+        ("Tasks with no task_accuracy", "left out: 1"),
     ]:
         assert any(all(word in note for word in words) for note in notes), words
 
@@ -178,9 +179,164 @@ def test_a_latex_line_cannot_begin_with_an_argument_of_the_line_before():
 
 
 def test_the_fixture_of_format_1_is_reported(tmp_path):
-    shutil.unpack_archive(
-        ROOT / "tests/fixtures/format_1_ppo.tar.xz", tmp_path / "run", filter="data"
-    )
-    tasks = json.loads((tmp_path / "run" / "summary.json").read_text())["per_task"].values()
+    shutil.unpack_archive(ROOT / "tests/fixtures/format_1/ppo.tar.xz", tmp_path, filter="data")
+    tasks = json.loads((tmp_path / "finished" / "summary.json").read_text())["per_task"].values()
     (row,) = reported(tmp_path)["scores"]
     assert float(row["Mean"]) == pytest.approx(np.mean([task["accuracy"] for task in tasks]))
+    assert (row["Tasks seen in training"], row["Do nothing"]) == ("2", "unknown")
+
+
+def test_a_run_scores_the_mean_over_tasks_beside_the_mean_over_pairs():
+    env, _ = envs.make("Mini-easy")
+    names, board = env.episode_names(), Scoreboard(env)
+    correct = np.array([name == names[0] for name in names], float)
+    others = "solved", "steps_to_solve", "best_similarity", "final_similarity"
+    metrics = dict.fromkeys(("correct", *others, "episode_return", "episode_length"), correct)
+    fields = dict.fromkeys(Episodes._fields) | {"episode_index": np.arange(len(names))}
+    board.add(Episodes(**fields | {"metrics": metrics | {"truncated": correct}}))
+    scores = combine_seeds({0: board})
+    assert scores["task_accuracy"] == pytest.approx(1 / 3)
+    assert scores["accuracy"] == correct.mean() != pytest.approx(1 / 3)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "logged", "metric", "mean"),
+    [
+        ("", {"task_accuracy": 0.5}, "task_accuracy", 0.5),
+        ("", {}, "task_accuracy", 0.5),
+        ("--metric accuracy", {}, "accuracy", 0.25),
+        ("--metric episode_return", {}, "episode_return", 0.25),
+    ],
+)
+def test_the_table_and_the_curve_show_one_quantity(
+    arguments, logged, metric, mean, tmp_path, figures
+):
+    # Task a has one pair, and task b has three.
+    own = {"accuracy": 1 / 4, "episode_return": 1 / 4} | logged
+    write_run(tmp_path / "run", 0, {"a": 1.0, "b": 0.0}, own=own)
+    (row,) = reported(tmp_path, *arguments.split())["scores"]
+    axes = figures[0].axes[0]
+    assert (row["Metric"], float(row["Mean"])) == (metric, mean)
+    assert (axes.get_ylabel(), axes.lines[0].get_ydata()[-1]) == (metric, mean)
+
+
+@pytest.mark.parametrize(
+    ("shown", "change"),
+    [
+        (True, {"reward": DEFAULTS["reward"] | {"step_penalty": 0.0}}),
+        (True, {"reward": DEFAULTS["reward"] | {"function": "mine.reward"}}),
+        (None, {"env": DEFAULTS["env"] | {"max_episode_steps": 5}}),
+    ],
+)
+def test_returns_of_different_rewards_are_not_subtracted(shown, change, tmp_path, capsys, figures):
+    write_run(tmp_path / "a", 0, {"a": 1.0}, shown=shown)
+    write_run(tmp_path / "b", 0, {"a": 0.0}, shown=shown, config=change)
+    assert "differences" not in reported(tmp_path, "--metric", "episode_return")
+    assert "different rewards are not subtracted" in capsys.readouterr().out
+    assert len(figures[0].axes) == 2
+    assert reported(tmp_path, "--metric", "accuracy")["differences"][0]["Difference"] == "-1.0"
+
+
+def test_doing_nothing_and_the_score_by_output_stand_beside_a_score(tmp_path, capsys, figures):
+    nothing = {"a": {"accuracy": 0.2, "test_accuracy": 1.0}}
+    nothing["b"] = {"accuracy": 0.0, "test_accuracy": 0.0}
+    stored = {"summary": {"do_nothing": nothing}, "own": {"test_accuracy_by_output": 0.25}}
+    write_run(tmp_path / "run", 0, {"a": 1.0, "b": 0.0}, shown=False, **stored)
+    tables = reported(tmp_path)
+    (row,) = tables["scores"]
+    assert (row["Mean"], row["Do nothing"], row["Mean by test output"]) == ("0.5", "0.5", "0.25")
+    assert [row["Do nothing"] for row in tables["tasks"]] == ["1.0", "0.0"]
+    assert "ARC Prize" in capsys.readouterr().out
+    assert reported(tmp_path, "--metric", "task_accuracy")["scores"][0]["Do nothing"] == "0.1"
+    by_output = reported(tmp_path, "--metric", "test_accuracy_by_output")
+    assert by_output["scores"][0]["Mean"] == "0.25"
+    assert by_output["scores"][0]["Do nothing"] == "unknown"
+
+
+@pytest.mark.parametrize(
+    "other",
+    [
+        {"test_output_hash": "corrected"},
+        {},
+        {"test_output_hash": "first", "test_pairs": ONE_LEFT_OUT},
+    ],
+)
+def test_other_test_outputs_are_neither_pooled_nor_subtracted(other, tmp_path, figures):
+    write_run(tmp_path / "a", 0, {"a": 1.0}, shown=False, summary={"test_output_hash": "first"})
+    write_run(tmp_path / "b", 1, {"a": 0.0}, shown=False, summary=other)
+    tables = reported(tmp_path)
+    assert [row["Mean"] for row in tables["scores"]] == ["1.0", "0.0"]
+    assert "differences" not in tables
+
+
+def test_with_the_answer_shown_test_outputs_do_not_part_runs(tmp_path, figures):
+    write_run(tmp_path / "a", 0, {"a": 1.0}, data={"test_output_hash": "first"})
+    write_run(tmp_path / "b", 1, {"a": 0.0})
+    assert [row["Seeds"] for row in reported(tmp_path)["scores"]] == ["2"]
+
+
+def test_every_table_and_the_legend_count_the_tasks_seen_in_training(tmp_path, figures):
+    scores, elsewhere = {"a": 1.0, "b": 0.0}, {"task_hash": "others"}
+    write_run(tmp_path / "a", 0, scores, "dqn", data=elsewhere)
+    write_run(tmp_path / "b", 0, scores, data=elsewhere, summary={"tasks_seen": ["a"]})
+    tables = reported(tmp_path)
+    assert [row["Tasks seen in training"] for row in tables["scores"]] == ["unknown", "1"]
+    (row,) = tables["differences"]
+    assert (row["Tasks seen in training"], row["Seen by the other"]) == ("1", "unknown")
+    assert [row["Seen in training"] for row in tables["tasks"][2:]] == ["1", "0"]
+    assert "seen in training: 1 of 2" in figures[0].axes[0].get_legend().get_texts()[1].get_text()
+
+
+def test_one_seed_of_a_shared_policy_gives_a_difference_no_interval(tmp_path, figures):
+    write_run(tmp_path / "a", 0, {"a": 0.1, "b": 0.2, "c": 0.3}, "dqn")
+    write_run(tmp_path / "b", 0, {"a": 0.5, "b": 0.7, "c": 0.8})
+    assert reported(tmp_path)["differences"][0]["Difference low"] == ""
+
+
+def test_a_stray_run_does_not_hide_a_sweep(tmp_path, figures):
+    SweepFolder(tmp_path).begin(["0", "1"])
+    for seed in (0, 1):
+        write_run(tmp_path / str(seed), seed, {"a": 1.0})
+    write_run(tmp_path, 0, {"a": 0.0})
+    assert [(row["Seeds"], row["Mean"]) for row in reported(tmp_path)["scores"]] == [("2", "1.0")]
+
+
+def test_a_folder_that_links_to_itself_or_is_not_named_in_utf8_is_no_obstacle(tmp_path, figures):
+    write_run(tmp_path / "run", 0, {"a": 1.0})
+    (tmp_path / "loop").symlink_to(tmp_path)
+    try:
+        write_run(tmp_path / os.fsdecode(b"caf\xe9"), 1, {"a": 0.0}, record={"finished": False})
+    except OSError:
+        pytest.skip("this file system takes only UTF-8 names")
+    assert len(reported(tmp_path)["scores"]) == 1
+    assert (tmp_path / "report" / "report.md").read_text().count("Unfinished") == 1
+
+
+def with_a_wrong_value(values, rng):
+    if not isinstance(values, dict) or not values or rng.random() < 0.1:
+        return rng.choice([None, "text", [], [1], {}, {"a": {}}, float("nan"), -1])
+    key = rng.choice([*values])
+    rest = {name: value for name, value in values.items() if name != key}
+    return rest if rng.random() < 0.3 else rest | {key: with_a_wrong_value(values[key], rng)}
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["run/run.json", "run/config.yaml", "run/summary.json", "run/metrics.jsonl", "jobs.json"],
+)
+def test_a_damaged_file_costs_a_line_and_no_other_run(name, tmp_path, capsys):
+    SweepFolder(tmp_path).begin(["sound", "run"])
+    write_run(tmp_path / "sound", 0, {"a": 0.625, "b": 0.625}, "dqn")
+    write_run(tmp_path / "run", 0, {"a": 1.0, "b": 0.0}, shown=False)
+    file, rng = tmp_path / name, random.Random(0)
+    text = file.read_text()
+    unreadable = [b"\xff\x00\x9c\n", b"{\n{\n", b"3\n", b"[[1]]\n"]
+    values = yaml.safe_load(text.splitlines()[0] if name.endswith("jsonl") else text)
+    changed = [json.dumps(with_a_wrong_value(values, rng)).encode() for _ in range(25)]
+    for content in [*unreadable, b"", b'{"tool": "other"}', *changed]:
+        file.write_bytes(content)
+        report.main([str(tmp_path)])
+        printed = capsys.readouterr().out
+        assert "0.625" in printed, content
+        if content in unreadable:
+            assert any(x.startswith("- ") and name in x for x in printed.splitlines()), content
