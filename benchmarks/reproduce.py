@@ -10,14 +10,19 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
+import numpy as np
 import tables
-from measuring import RESULTS, Row, read_rows
-from publish.layout import grouped, table
+from measuring import RESULTS, ROOT, Row, read_rows
+from publish.layout import grouped
 from publish.score_tables import scores_of
 from recipes import classic, comparisons, heldout, learning
 from recipes.runs import OUT, Runs, Script
 
-from arcbase.analysis import intervals
+from arcbase.analysis.formats import markdown_table
+from arcbase.experiment.storage.provenance import commit
+
+# Of a mean; or, where the mean is beyond ±1, as shares of it.
+LEAST_TOLERANCE, MOST_TOLERANCE = 0.02, 0.1
 
 
 def _script(name: str) -> list[str]:
@@ -51,29 +56,31 @@ def listing() -> str:
             minutes = sum(row.get("seconds", 0) for row in read_rows(name)) / 60
             how = "one run at a time" if recipe.timed else "shared among the cores"
             lines.append([name, recipe.about, str(len(recipe.jobs)), f"{minutes:.0f}, {how}"])
-    return table(["Table", "Shows", "Runs", "Minutes"], lines)
+    return markdown_table(["Table", "Shows", "Runs", "Minutes"], lines)
 
 
-def verdicts(new: list[Row], committed: list[Row]) -> Iterator[tuple[str, str, str, bool]]:
-    """Two rows agree if their intervals overlap, or the ranges of their seeds do.
+def tolerance(committed: np.ndarray) -> float:
+    """How far a mean may lie from that of these scores, which are [seeds, tasks].
 
-    The ranges count because one policy plays all of a seed's tasks, so that they rise and fall
-    together, and the stratified interval is then narrower than the spread of the seeds.
+    Another machine rounds differently, and so in effect draws other seeds. Two standard errors of
+    a difference allow for that, within limits, so that a noisy row can still disagree.
     """
+    by_seed, scale = committed.mean(1), max(1, abs(committed.mean()))
+    noise = 2 * np.sqrt(2 * by_seed.var(ddof=1) / len(by_seed)) if len(by_seed) > 1 else np.inf
+    return float(np.clip(noise, LEAST_TOLERANCE * scale, MOST_TOLERANCE * scale))
+
+
+def verdicts(new: list[Row], committed: list[Row]) -> Iterator[tuple[str, str, str, str, bool]]:
+    """For each row: its name, the committed mean, the new one, the tolerance, and if they agree."""
     key = "variant" if "variant" in new[0] else "overrides"
-    before = dict(grouped(committed, key))
-    for name, runs in grouped(new, key):
+    before = {name: scores_of(runs) for (name,), runs in grouped(committed, key)}
+    for (name,), runs in grouped(new, key):
+        now = scores_of(runs).mean()
         if name not in before:
-            yield name[0], "none", str(intervals.mean(scores_of(runs))), False
+            yield name, "none", f"{now:.3f}", "", False
             continue
-        sides = [scores_of(before[name]), scores_of(runs)]
-        means = [*map(intervals.mean, sides)]
-        reach = [
-            [*scores.mean(1), *(end for end in mean if end is not None)]
-            for scores, mean in zip(sides, means, strict=True)
-        ]
-        agree = max(map(min, reach)) <= min(map(max, reach)) + 1e-6
-        yield name[0], str(means[0]), str(means[1]), agree
+        then, allowed = before[name].mean(), tolerance(before[name])
+        yield name, f"{then:.3f}", f"{now:.3f}", f"{allowed:.3f}", bool(abs(now - then) <= allowed)
 
 
 def reproduce(name: str, folder: Path, quick: bool, save: bool) -> bool:
@@ -100,9 +107,9 @@ def reproduce(name: str, folder: Path, quick: bool, save: bool) -> bool:
         print("These figures depend on the machine. Set their ratios beside results/speed.md.")
         return True
     lines = list(verdicts(rows, committed))
-    said = [[*line[:3], "yes" if line[3] else "NO"] for line in lines]
-    print(table(["Row", "Committed", "Now", "Agrees"], said))
-    agreeing = sum(line[3] for line in lines)
+    said = [[*line[:-1], "yes" if line[-1] else "NO"] for line in lines]
+    print(markdown_table(["Row", "Committed", "Now", "Tolerance", "Agrees"], said))
+    agreeing = sum(line[-1] for line in lines)
     print(f"\n{agreeing} of {len(lines)} rows agree with results/{name}.jsonl.")
     return agreeing == len(lines)
 
@@ -128,6 +135,10 @@ def main(argv: list[str] | None = None) -> None:
     folder = (args.out / "quick" if args.quick else args.out).resolve()
     if folder.is_relative_to(RESULTS.resolve()):
         parser.error("--out must lie outside results/.")
+    if args.save and ((head := commit(ROOT)) is None or head.endswith("-dirty")):
+        parser.error(
+            "--save needs a clean commit, and this checkout is dirty. Commit your changes."
+        )
     if not reproduce(args.table, folder, args.quick, args.save):
         sys.exit(1)
 

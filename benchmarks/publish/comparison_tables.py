@@ -7,7 +7,8 @@ from measuring import Row
 from recipes.comparisons import CHANNELS, tuned
 
 from arcbase.analysis import intervals
-from publish.layout import grouped, table
+from arcbase.analysis.formats import markdown_table
+from publish.layout import grouped
 
 
 def modes(rows: list[Row]) -> str:
@@ -16,7 +17,9 @@ def modes(rows: list[Row]) -> str:
         [*map(settings.get, keys), *_estimates(runs, "accuracy"), _by_seed(runs, "accuracy")]
         for settings, runs in _settings(rows)
     ]
-    return table(["Scenario", "Agent", "Mode", "`accuracy`, answer shown", "IQM", "By seed"], lines)
+    return markdown_table(
+        ["Scenario", "Agent", "Mode", "`task_accuracy`, answer shown", "IQM", "By seed"], lines
+    )
 
 
 def tuning(rows: list[Row]) -> str:
@@ -28,7 +31,7 @@ def tuning(rows: list[Row]) -> str:
         own[settings["agent.learning_rate"]] = f"**{text}**" if run["overrides"] in best else text
     rates = list(next(iter(cells.values())))
     lines = [[*names, *(own.get(rate, "") for rate in rates)] for names, own in cells.items()]
-    return table(["Network, answer shown", "Mask", *rates], lines)
+    return markdown_table(["Network, answer shown", "Mask", *rates], lines)
 
 
 def architectures(rows: list[Row]) -> str:
@@ -36,13 +39,13 @@ def architectures(rows: list[Row]) -> str:
         [
             *(f"`{settings['network']}`", _masked(settings), *_estimates(runs, "accuracy")),
             _by_seed(runs, "accuracy"),
-            intervals.mean(_matrix(runs, "final_similarity_mean")),
+            _mean(runs, "final_similarity_mean"),
             f"{min(run['seconds'] for run in runs):.0f}",
         ]
         for settings, runs in _settings(rows)
     ]
-    scores = "`accuracy`, answer shown", "IQM", "By seed", "Final similarity"
-    return table(["Network", "Mask", *scores, "Seconds, fastest"], lines)
+    scores = "`task_accuracy`, answer shown", "IQM", "By seed", "Final similarity"
+    return markdown_table(["Network", "Mask", *scores, "Seconds, fastest"], lines)
 
 
 def observations(rows: list[Row]) -> str:
@@ -55,11 +58,11 @@ def observations(rows: list[Row]) -> str:
         ]
         hidden = not runs[0]["answer_shown"]
         gain = intervals.paired_difference(_matrix(runs, "accuracy"), bare) if on and hidden else ""
-        test = intervals.mean(_matrix(runs, "test_accuracy")) if hidden else "not scored"
+        test = _mean(runs, "test_accuracy") if hidden else "not scored"
         scores = *_estimates(runs, "accuracy"), _by_seed(runs, "accuracy"), gain, test
         lines.append([" + ".join(on) or "none", "hidden" if hidden else "shown", *scores])
-    scores_named = "`accuracy`", "IQM", "By seed", "Minus none", "`test_accuracy`"
-    return table(["Channels", "Answer", *scores_named], lines)
+    scores_named = "`task_accuracy`", "IQM", "By seed", "Minus none", "`test_accuracy`"
+    return markdown_table(["Channels", "Answer", *scores_named], lines)
 
 
 def arcle(rows: list[Row]) -> str:
@@ -67,14 +70,14 @@ def arcle(rows: list[Row]) -> str:
         [
             f"`experiment={settings['experiment']}`",
             f"{runs[0]['step']:,}",
-            intervals.mean(_matrix(runs, "success_rate")),
+            _mean(runs, "success_rate"),
             _by_seed(runs, "success_rate", digits=3),
             f"{max(run['seconds'] for run in runs):.0f}",
         ]
         for settings, runs in _settings(rows)
     ]
     scores = "`success_rate`, answer shown", "By seed"
-    return table(["Preset", "Steps", *scores, "Seconds, slowest"], lines)
+    return markdown_table(["Preset", "Steps", *scores, "Seconds, slowest"], lines)
 
 
 def _settings(rows: list[Row]) -> list[tuple[dict[str, str], list[Row]]]:
@@ -92,9 +95,12 @@ def _matrix(runs: list[Row], metric: str) -> np.ndarray:
     return np.array([run[metric] for run in runs])
 
 
+def _mean(runs: list[Row], metric: str) -> intervals.Estimate:
+    return intervals.mean(_matrix(runs, metric), share=True)
+
+
 def _estimates(runs: list[Row], metric: str) -> tuple[intervals.Estimate, intervals.Estimate]:
-    scores = _matrix(runs, metric)
-    return intervals.mean(scores), intervals.interquartile_mean(scores)
+    return _mean(runs, metric), intervals.interquartile_mean(_matrix(runs, metric), share=True)
 
 
 def _by_seed(runs: list[Row], metric: str, digits: int = 2) -> str:

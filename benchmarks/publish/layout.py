@@ -1,7 +1,7 @@
-"""Groups rows of measurements, and lays lines out as a Markdown table."""
+"""Groups rows of measurements."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import Any
 
 from measuring import Row
@@ -12,8 +12,3 @@ def grouped(rows: list[Row], *keys: str) -> Iterable[tuple[tuple[Any, ...], list
     for row in rows:
         groups[tuple(row[key] for key in keys)].append(row)
     return groups.items()
-
-
-def table(headings: Sequence[str], lines: Sequence[Sequence[Any]]) -> str:
-    rule = ["---"] * len(headings)
-    return "\n".join(f"| {' | '.join(map(str, line))} |" for line in [headings, rule, *lines])

@@ -6,7 +6,8 @@ import numpy as np
 from measuring import Row
 
 from arcbase.analysis import intervals
-from publish.layout import grouped, table
+from arcbase.analysis.formats import markdown_table
+from publish.layout import grouped
 
 
 def scores_of(runs: list[Row]) -> np.ndarray:
@@ -37,7 +38,7 @@ def learning(rows: list[Row]) -> str:
         for (overrides,), runs in grouped(rows, "overrides")
     ]
     scores = ["`accuracy` by seed, answer shown", "`success_rate`", "Submitted"]
-    return table(["Overrides", "Steps", *scores, "Seconds, slowest", "Cores"], lines)
+    return markdown_table(["Overrides", "Steps", *scores, "Seconds, slowest", "Cores"], lines)
 
 
 def heldout(rows: list[Row]) -> str:
@@ -49,7 +50,7 @@ def heldout(rows: list[Row]) -> str:
         scores = [_percents(runs, part) for part in parts]
         lines.append([f"`{overrides}`", _kind(overrides), *scores, by_seed, _minutes(runs)])
     halves = ["Untouched half", "Development half", "All 149", "Untouched half, by seed"]
-    return table(["Overrides", "Kind", *halves, "Minutes, slowest"], lines)
+    return markdown_table(["Overrides", "Kind", *halves, "Minutes, slowest"], lines)
 
 
 def heldout_intervals(rows: list[Row]) -> str:
@@ -58,13 +59,13 @@ def heldout_intervals(rows: list[Row]) -> str:
     first = next(iter(halves.values()))
     lines = [
         [
-            *(f"`{name}`", len(scores), intervals.mean(scores)),
-            intervals.interquartile_mean(scores),
+            *(f"`{name}`", len(scores), intervals.mean(scores, share=True)),
+            intervals.interquartile_mean(scores, share=True),
             "" if scores is first else intervals.paired_difference(scores, first),
         ]
         for name, scores in halves.items()
     ]
-    return table(["Overrides", "Seeds", "Mean", "IQM", "Minus the first row"], lines)
+    return markdown_table(["Overrides", "Seeds", "Mean", "IQM", "Minus the first row"], lines)
 
 
 def headline(rows: list[Row]) -> str:
@@ -74,7 +75,7 @@ def headline(rows: list[Row]) -> str:
         for (name,), runs in grouped(rows, "overrides")
         if name.removeprefix("experiment=") in shown
     ]
-    return table(["Preset", "Kind", "% right, with one attempt / two", "Minutes"], lines)
+    return markdown_table(["Preset", "Kind", "% right, with one attempt / two", "Minutes"], lines)
 
 
 def heldout_other(rows: list[Row]) -> str:
@@ -88,7 +89,9 @@ def heldout_other(rows: list[Row]) -> str:
         ]
         for (overrides,), runs in grouped(rows, "overrides")
     ]
-    return table(["Overrides", "Tasks", "% right, by seed", "Seconds, slowest", "Cores"], lines)
+    return markdown_table(
+        ["Overrides", "Tasks", "% right, by seed", "Seconds, slowest", "Cores"], lines
+    )
 
 
 def ablation(rows: list[Row]) -> str:
@@ -96,7 +99,7 @@ def ablation(rows: list[Row]) -> str:
         [variant, _percents(runs), ", ".join(_percents([run]) for run in runs)]
         for (variant,), runs in grouped(rows, "variant")
     ]
-    return table(["Variant", "Development half", "By seed"], lines)
+    return markdown_table(["Variant", "Development half", "By seed"], lines)
 
 
 def classic(rows: list[Row]) -> str:
@@ -107,11 +110,13 @@ def classic(rows: list[Row]) -> str:
             f"{run[metric]:.3g}" if abs(run[metric]) < 99 else f"{run[metric]:.0f}" for run in runs
         )
         seconds = f"{max(run['seconds'] for run in runs):.0f}"
-        interval = intervals.mean(scores_of(runs))
+        interval = intervals.mean(scores_of(runs), share="Maze" in overrides)  # 1 for arriving
         lines.append(
             [f"`{overrides}`", f"{runs[0]['step']:,}", f"`{metric}`", interval, scores, seconds]
         )
-    return table(["Overrides", "Steps", "Metric", "Mean", "By seed", "Seconds, slowest"], lines)
+    return markdown_table(
+        ["Overrides", "Steps", "Metric", "Mean", "By seed", "Seconds, slowest"], lines
+    )
 
 
 def contexts(rows: list[Row]) -> str:
@@ -123,7 +128,7 @@ def contexts(rows: list[Row]) -> str:
         ]
         for (overrides,), runs in grouped(rows, "overrides")
     ]
-    return table(["Context", *names], lines)
+    return markdown_table(["Context", *names], lines)
 
 
 def _percents(runs: list[Row], tasks: slice = slice(None)) -> str:

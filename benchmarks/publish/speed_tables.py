@@ -6,7 +6,8 @@ from statistics import median
 from matplotlib.figure import Figure
 from measuring import Row
 
-from publish.layout import grouped, table
+from arcbase.analysis.formats import markdown_table
+from publish.layout import grouped
 
 SIDES = "arcbase", "arcbase with auto-reset", "JaxARC", "ARCLE"
 
@@ -22,7 +23,9 @@ def env_best(rows: list[Row]) -> str:
             sizes = f"{row['num_envs']:,}", row["num_devices"]
             figures = f"{_rate(row):,}", f"{min(rates):,} to {max(rates):,}", _times(ratio)
             lines.append([f"{canvas} × {canvas}", side, *sizes, *figures])
-    return table(["Canvas", "Side", "Environments", "Devices", "Steps/s", "Range", "Ratio"], lines)
+    return markdown_table(
+        ["Canvas", "Side", "Environments", "Devices", "Steps/s", "Range", "Ratio"], lines
+    )
 
 
 def env_paper(rows: list[Row]) -> str:
@@ -36,7 +39,9 @@ def env_paper(rows: list[Row]) -> str:
         theirs = f"{published[size]:,}" if size in published else ""
         lines.append([f"{size:,}", *rates, *ratios, theirs])
     sides = "ARCLE", "JaxARC", "arcbase", "arcbase over ARCLE", "arcbase over JaxARC"
-    return table(["Batch size", *sides, "JaxARC in its paper: other hardware (M2 Pro)"], lines)
+    return markdown_table(
+        ["Batch size", *sides, "JaxARC in its paper: other hardware (M2 Pro)"], lines
+    )
 
 
 def env_headline(rows: list[Row]) -> str:
@@ -45,7 +50,9 @@ def env_headline(rows: list[Row]) -> str:
         best = {side: max(map(_rate, own)) for (side,), own in grouped(case, "side")}
         peers = (f"{best[s]:,} ({_times(best['arcbase'] / best[s])})" for s in ("JaxARC", "ARCLE"))
         lines.append([f"{canvas} × {canvas}", f"{best['arcbase']:,}", *peers])
-    return table(["Canvas", "arcbase", "JaxARC 1.0.3 (our lead)", "ARCLE 0.2.6 (our lead)"], lines)
+    return markdown_table(
+        ["Canvas", "arcbase", "JaxARC 1.0.3 (our lead)", "ARCLE 0.2.6 (our lead)"], lines
+    )
 
 
 def env_cases(rows: list[Row]) -> str:
@@ -61,7 +68,9 @@ def env_cases(rows: list[Row]) -> str:
             cells.append(f"{ours:,} ({_times(ours / theirs)})")
         lines.append([f"{canvas} × {canvas}", mode, seen, *cells])
     lines.sort(key=lambda line: len(line[0]))
-    return table(["Canvas", "Mode", "Observation", *(f"{size:,}" for size in sizes)], lines)
+    return markdown_table(
+        ["Canvas", "Mode", "Observation", *(f"{size:,}" for size in sizes)], lines
+    )
 
 
 def env_costs(rows: list[Row]) -> str:
@@ -71,11 +80,13 @@ def env_costs(rows: list[Row]) -> str:
         compiling = f"{median(times):.1f} ({min(times):.1f} to {max(times):.1f})" if times else ""
         peak = max(row["peak_mb"] for row in _plain(own))
         lines.append([f"{canvas} × {canvas}", side, compiling, f"{peak:,.0f}"])
-    return table(["Canvas", "Side", "Seconds to compile", "Peak MB"], lines)
+    return markdown_table(["Canvas", "Side", "Seconds to compile", "Peak MB"], lines)
 
 
 def env_tutorial(rows: list[Row]) -> str:
-    return table(["Side", "Steps/s"], [[r["side"], f"{_rate(r):,}"] for r in rows if r["tutorial"]])
+    return markdown_table(
+        ["Side", "Steps/s"], [[r["side"], f"{_rate(r):,}"] for r in rows if r["tutorial"]]
+    )
 
 
 def time_to_solve(rows: list[Row]) -> str:
@@ -91,12 +102,12 @@ def time_to_solve(rows: list[Row]) -> str:
         rate = median(end["steps_per_second"] for end in ends)
         lines.append([f"`{overrides}`", f"{rate:,.0f}", *times, last])
     goals = ["Seconds to 0.95, by seed", "Seconds to 0.99", "Last `accuracy`, answer shown"]
-    return table(["Overrides", "Steps/s", *goals], lines)
+    return markdown_table(["Overrides", "Steps/s", *goals], lines)
 
 
 def first_update(rows: list[Row]) -> str:
     lines = [[f"{r['first']:.1f}", ", ".join(f"{s:.1f}" for s in r["repeated"])] for r in rows]
-    return table(["With an empty cache", "Repeated"], lines)
+    return markdown_table(["With an empty cache", "Repeated"], lines)
 
 
 def training_profile(rows: list[Row]) -> str:
@@ -109,7 +120,7 @@ def training_profile(rows: list[Row]) -> str:
         rate = f"{row['steps_per_second']:,.0f}"
         lines.append([f"`{row['overrides']}`", rate, *parts, flops, kernels])
     parts_named = ["Environment", "Acting", "Learning", "Learner's GFLOP/s", "Its kernels' time"]
-    return table(["Overrides", "Steps/s", *parts_named], lines)
+    return markdown_table(["Overrides", "Steps/s", *parts_named], lines)
 
 
 def scaling(rows: list[Row]) -> str:
@@ -118,18 +129,18 @@ def scaling(rows: list[Row]) -> str:
         [row["what"], *(f"{row[key]:,.1f} ({row[key] / rows[0][key]:.1f}×)" for key in keys)]
         for row in rows
     ]
-    return table(["Run", "Seconds training", "Seconds in all", "Peak MB"], lines)
+    return markdown_table(["Run", "Seconds training", "Seconds in all", "Peak MB"], lines)
 
 
 def memory(rows: list[Row]) -> str:
     lines = [[f"`{' '.join(r['overrides'].split()[:2])}`", f"{r['peak_mb']:,.0f}"] for r in rows]
-    return table(["Overrides", "Peak MB"], lines)
+    return markdown_table(["Overrides", "Peak MB"], lines)
 
 
 def overheads(rows: list[Row]) -> str:
     couples = ((row["what"], *row["values"]) for row in rows)
-    lines = [[what, f"{a:,.2f}", f"{b:,.2f}", f"{b / a:.3f}"] for what, a, b in couples]
-    return table(["Measure", "First", "Second", "Ratio"], lines)
+    lines = [[what, f"{a:,.2f} and {b:,.2f}", f"{b / a:.3f}"] for what, a, b in couples]
+    return markdown_table(["Measure", "Values", "Ratio"], lines)
 
 
 def plot_throughput(rows: list[Row], path: Path) -> None:

@@ -16,7 +16,7 @@ def provenance() -> dict[str, Any]:
     versions = {name: metadata.version(name) for name in packages}
     return {
         "versions": {"python": platform.python_version(), **versions},
-        "git_commit": _commit(),
+        "git_commit": commit(),
         "hardware": {
             "cpu": _cpu(),
             "cores": len(os.sched_getaffinity(0))
@@ -28,14 +28,24 @@ def provenance() -> dict[str, Any]:
     }
 
 
-def _commit() -> str | None:
-    """Of the arcbase checkout, with -dirty after it if edited; None for an installed copy."""
-    root = Path(__file__).parents[2]
-    if not (root / ".git").exists():
+def commit(checkout: Path = Path(__file__).parents[2]) -> str | None:
+    """With -dirty after it if edited; None for an installed copy.
+
+    Saving a published table changes results/ and the README's tables, so those are no edits.
+    """
+    git = "git", "-C", str(checkout)
+    if not (checkout / ".git").exists() or not (head := _output(*git, "rev-parse", "HEAD")):
         return None
-    return _output(
-        "git", "-C", str(root), "describe", "--always", "--dirty", "--abbrev=40", "--exclude=*"
-    )
+    edits = _output(*git, "diff", "--name-status", "HEAD", "--", ":!results")
+    if edits == "M\tREADME.md":
+        then, now = _output(*git, "show", "HEAD:README.md"), (checkout / "README.md").read_bytes()
+        if _prose(then or "") == _prose(now.decode(errors="replace")):
+            return head
+    return f"{head}-dirty" if edits else head
+
+
+def _prose(page: str) -> str:
+    return re.sub(r"<!-- table .*?<!-- end -->", "", page, flags=re.DOTALL).strip()
 
 
 def _cpu() -> str | None:
@@ -47,6 +57,7 @@ def _cpu() -> str | None:
 
 def _output(*command: str) -> str | None:
     try:
-        return subprocess.run(command, capture_output=True, text=True, check=True).stdout.strip()
+        output = subprocess.run(command, capture_output=True, check=True).stdout
     except (OSError, subprocess.CalledProcessError):
         return None
+    return output.decode(errors="replace").strip()

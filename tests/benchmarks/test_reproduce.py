@@ -1,4 +1,6 @@
+import contextlib
 import json
+import subprocess
 
 import pytest
 import reproduce
@@ -6,6 +8,8 @@ import tables
 from measuring import RESULTS, read_rows
 from recipes.runs import Runs, job_of
 from running import contents
+
+from arcbase.experiment.storage.provenance import commit
 
 
 def test_the_listing_has_every_table_of_results(capsys):
@@ -34,7 +38,7 @@ def test_the_quick_version_makes_its_table_and_leaves_results_alone(tmp_path, ca
 
 
 @pytest.mark.parametrize(("change", "agreeing"), [(0.0, 2), (-0.5, 0)])
-def test_the_verdict_follows_the_intervals(change, agreeing, tmp_path, capsys):
+def test_the_verdict_follows_the_means(change, agreeing, tmp_path, capsys):
     rows = read_rows("arcle")
     assert len(rows) == 10  # Any that were missing would now be trained.
     for row in rows:
@@ -42,3 +46,52 @@ def test_the_verdict_follows_the_intervals(change, agreeing, tmp_path, capsys):
     (tmp_path / "arcle.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
     assert reproduce.reproduce("arcle", tmp_path, quick=False, save=False) == bool(agreeing)
     assert f"{agreeing} of 2 rows agree" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(("change", "agrees"), [(0.05, True), (0.15, False)])
+def test_a_wide_interval_does_not_make_a_row_agree(change, agrees):
+    def rows(shift):
+        return [{"overrides": "", "accuracy": [score + shift]} for score in (0.1, 0.7)]
+
+    (verdict,) = reproduce.verdicts(rows(change), rows(0))
+    assert verdict[-1] == agrees
+
+
+def test_no_published_column_is_called_first_or_second():
+    cells = {cell.strip() for page in tables.PAGES for cell in page.read_text().split("|")}
+    assert "Ratio" in cells
+    assert not cells & {"First", "Second"}
+
+
+README = "Prose\n<!-- table a -->\nold\n<!-- end -->\n"
+
+
+@pytest.mark.parametrize(
+    ("edits", "clean"),
+    [
+        ({}, True),
+        ({"results/a.jsonl": "2", "README.md": README.replace("old", "new")}, True),
+        ({"README.md": README.replace("Prose", "Edited")}, False),
+        ({"agent.py": "2", "README.md": README.replace("old", "new")}, False),
+    ],
+)
+def test_saving_needs_a_clean_commit(edits, clean, tmp_path, monkeypatch, capsys):
+    def write(files):
+        for name, text in files.items():
+            (tmp_path / name).write_text(text)
+
+    (tmp_path / "results").mkdir()
+    write({"README.md": README, "results/a.jsonl": "1", "agent.py": "1"})
+    git = ["git", "-C", tmp_path, "-c", "user.name=a", "-c", "user.email=a@example.org"]
+    for words in ("init", "add .", "commit -m a"):
+        subprocess.run([*git, *words.split()], check=True, capture_output=True)
+    write(edits)
+    assert commit(tmp_path).endswith("-dirty") != clean
+
+    saved = []
+    monkeypatch.setattr(reproduce, "ROOT", tmp_path)
+    monkeypatch.setattr(reproduce, "reproduce", lambda name, *_: saved.append(name) or True)
+    with contextlib.suppress(SystemExit):
+        reproduce.main(["arcle", "--save"])
+    assert saved == ["arcle"] * clean
+    assert ("needs a clean commit" in capsys.readouterr().err) != clean
