@@ -26,7 +26,13 @@ class DQN(QLearner):
 
     @property
     def source(self) -> ReplayBuffer:
-        return ReplayBuffer(self.spec.num_envs, self.replay_steps, self.batch_size, self.n_step)
+        return ReplayBuffer(
+            self.spec.num_envs,
+            self.replay_steps,
+            self.batch_size,
+            self.n_step,
+            self.reward_per_cell,
+        )
 
     def check(self, env: Any) -> None:
         super().check(env)
@@ -59,11 +65,12 @@ class DQN(QLearner):
     def targets(self, params: Any, target_params: Any, steps: Transition) -> Sample:
         """The online network picks the action after n steps, and the target network values it."""
         rewards, weight, final = n_step_returns(
-            self.learned_reward(steps.reward), self.gamma * steps.discount, steps.last
+            self.rewards(steps), self.gamma * steps.discount, steps.last
         )
         first = jax.tree.map(lambda x: x[0], steps)
         end = jax.tree.map(lambda x: x[final, jnp.arange(len(final))], steps)
         reached = end.next_obs, end.next_action_mask
         best = self.q_values(params, *reached).best()
-        target = rewards + weight * self.q_values(target_params, *reached).score(best)
+        ahead = self.symexp(self.q_values(target_params, *reached).score(best))
+        target = self.symlog(rewards + weight * ahead)
         return Sample(first.observation, first.action_mask, first.action, target)

@@ -14,7 +14,7 @@ from pydantic import NonNegativeFloat, PositiveFloat
 from arcbase import compat
 from arcbase.agents.heads.distributions import Categorical
 from arcbase.agents.heads.model import make_model
-from arcbase.agents.interface import Agent, AgentState, Fraction, Metrics, shard
+from arcbase.agents.interface import Agent, AgentState, Fraction, Metrics, Transition, shard
 from arcbase.envs.errors import InputError
 
 type Loss = Callable[[Any, Any], tuple[Array, Metrics]]  # of (params, batch)
@@ -27,6 +27,8 @@ class Learner(Agent):
     max_grad_norm: PositiveFloat
     gamma: Fraction = struct.field(default=0.0, kw_only=True)
     reward_clip: PositiveFloat | None = struct.field(default=None, kw_only=True)
+    reward_per_cell: bool = struct.field(default=False, kw_only=True, pytree_node=False)
+    symlog_scale: PositiveFloat | None = struct.field(default=None, kw_only=True)
     l1_weight: NonNegativeFloat = struct.field(default=0.0, kw_only=True, pytree_node=False)
 
     @property
@@ -69,6 +71,28 @@ class Learner(Agent):
         if self.reward_clip is None:
             return reward
         return jnp.clip(reward / self.reward_clip, -1, 1)
+
+    def rewards(self, steps: Transition) -> Array:
+        """What to learn from. Per cell, an edit's loss is never clipped: it would then pay to wreck
+        the grid in one step and repair it in many."""
+        if not self.reward_per_cell:
+            return self.learned_reward(steps.reward)
+        clipped, whole = self.learned_reward(steps.cell_reward), steps.cell_reward
+        if self.reward_clip is not None:
+            whole /= self.reward_clip
+        return jnp.where(steps.discount > 0, jnp.minimum(clipped, whole), clipped)
+
+    def symlog(self, value: Array) -> Array:
+        """Networks predict this of a return (Pohlen et al. 2018), so a rare large loss does not
+        drown the rest. It is about linear up to `symlog_scale`."""
+        if (scale := self.symlog_scale) is None:
+            return value
+        return jnp.sign(value) * scale * jnp.log1p(jnp.abs(value) / scale)
+
+    def symexp(self, value: Array) -> Array:
+        if (scale := self.symlog_scale) is None:
+            return value
+        return jnp.sign(value) * scale * jnp.expm1(jnp.minimum(jnp.abs(value) / scale, 20))
 
     def gradient_step(
         self, state: AgentState, loss: Loss, batch: Any, progress: Array

@@ -89,8 +89,9 @@ class PPO(Learner):
         self, steps: Transition, log_prob: Array, value: Array, next_value: Array
     ) -> Sample:
         """With normalised GAE(λ) advantages; all [T, B]."""
-        reward, discount = self.learned_reward(steps.reward), self.gamma * steps.discount
-        target = lambda_returns(reward, discount, steps.last, next_value, self.gae_lambda)
+        reward, discount = self.rewards(steps), self.gamma * steps.discount
+        ahead = self.symexp(next_value)
+        target = self.symlog(lambda_returns(reward, discount, steps.last, ahead, self.gae_lambda))
         advantage = target - value
         advantage = (advantage - advantage.mean()) / (advantage.std() + 1e-8)
         return Sample(

@@ -30,13 +30,15 @@ class PQN(QLearner):
             return self.q_values(state.params, observation, action_mask).best_score()
 
         target = lambda_returns(
-            self.learned_reward(rollout.reward),
+            self.rewards(rollout),
             self.gamma * rollout.discount,
             rollout.last,
-            next_state_values(best_value, rollout, rollout.aux),
+            self.symexp(next_state_values(best_value, rollout, rollout.aux)),
             self.q_lambda,
         )
-        samples = Sample(rollout.observation, rollout.action_mask, rollout.action, target)
+        samples = Sample(
+            rollout.observation, rollout.action_mask, rollout.action, self.symlog(target)
+        )
         state, metrics = self.fit(
             state, self.loss, samples, key, progress, self.epochs, self.num_minibatches
         )

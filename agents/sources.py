@@ -28,6 +28,9 @@ class Transition(struct.PyTreeNode):
     next_action_mask: Array
     aux: Any = None  # whatever `act` returned beside the action
     policy_state: Any = None  # before the step
+    cell_reward: Any = (
+        None  # f32[T, B]: on ARC with every cell worth the same, elsewhere the reward
+    )
 
 
 class BatchSource:
@@ -62,6 +65,7 @@ class ReplayBuffer(BatchSource):
     capacity: int  # in steps, over all environments
     batch_size: int
     sequence_length: int
+    with_cell_reward: bool = False
 
     @property
     def _buffer(self) -> Any:
@@ -79,6 +83,7 @@ class ReplayBuffer(BatchSource):
         mask, action = jnp.packbits(space.open_mask()), space.sample(jax.random.key(0))
         zero, false = jnp.float32(0), jnp.bool_(False)
         step = Transition(observation, mask, action, zero, zero, false, observation, mask)
+        step = step.replace(cell_reward=zero if self.with_cell_reward else None)
         return jax.tree.map(jnp.zeros_like, self._buffer.init(step))  # It starts uninitialised.
 
     def next_batch(self, state: Any, rollout: Any, *_: Any) -> tuple[Any, Any]:
@@ -99,7 +104,9 @@ class ReplayBuffer(BatchSource):
         def sample(state: Any, key: Array) -> Transition:
             return convert(self._buffer.sample(state, key).experience, unpack)
 
-        state = self._buffer.add(state, convert(rollout.replace(aux=None, policy_state=None), pack))
+        kept = rollout.cell_reward if self.with_cell_reward else None
+        steps = rollout.replace(aux=None, policy_state=None, cell_reward=kept)
+        state = self._buffer.add(state, convert(steps, pack))
         return state, jax.tree_util.Partial(sample, state)
 
 

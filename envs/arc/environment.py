@@ -16,7 +16,7 @@ from arcbase.envs.arc.config import Actions, Augmentation, Channels
 from arcbase.envs.arc.grids import NUM_COLOURS, Grid, Planes
 from arcbase.envs.arc.operations import OPERATION_NAMES, REARRANGEMENTS, Op, Selection
 from arcbase.envs.arc.pair_table import CONTEXT_PAIRS, PairTable
-from arcbase.envs.arc.rewards import Outcome, RewardWeights
+from arcbase.envs.arc.rewards import CELL_WORTH, Outcome, RewardWeights, similarity_reward
 from arcbase.envs.arc.task_files import Task, task_hash
 from arcbase.envs.arc.views import View, draw_view, seen_through
 from arcbase.envs.errors import InputError
@@ -83,7 +83,9 @@ class ArcEnv(Environment):
         state = ArcState(
             grid, input_grid, target, clipboard, pair, view, zero, similarity, jnp.float32(0), zero
         )
-        return state, self._timestep(state, params, jnp.float32(0), jnp.bool_(False))
+        return state, self._timestep(
+            state, params, jnp.float32(0), jnp.bool_(False), jnp.float32(0)
+        )
 
     def step(self, state: ArcState, action: Action, params: ArcParams) -> tuple[ArcState, TimeStep]:
         layout, operation = self.layout, jnp.asarray(action["operation"], jnp.int32)
@@ -102,6 +104,14 @@ class ArcEnv(Environment):
         )
         reward = jnp.asarray(self.reward_function(outcome, params.reward), jnp.float32)
 
+        old, new = (grids.distance(layout, each, state.target) for each in (state.grid, grid))
+        by_cells = outcome._replace(
+            previous_similarity=-old * CELL_WORTH, similarity=-new * CELL_WORTH
+        )
+        cell_reward = reward
+        if self.reward_function is similarity_reward:
+            cell_reward = similarity_reward(by_cells, params.reward)
+
         steps = state.steps + 1
         first_solved = correct & (state.steps_to_solve == 0)
         state = state.replace(
@@ -112,7 +122,7 @@ class ArcEnv(Environment):
             best_similarity=jnp.maximum(state.best_similarity, similarity),
             steps_to_solve=jnp.where(first_solved, steps, state.steps_to_solve),
         )
-        return state, self._timestep(state, params, reward, submitted)
+        return state, self._timestep(state, params, reward, submitted, cell_reward)
 
     def observe(self, state: ArcState, params: ArcParams) -> tuple[Array, Array]:
         layout = self.layout
@@ -235,7 +245,12 @@ class ArcEnv(Environment):
         return action_mask(space, grids.unpack(self.layout, state.grid), has_clipboard, edited)
 
     def _timestep(
-        self, state: ArcState, params: ArcParams, reward: Array, submitted: Array
+        self,
+        state: ArcState,
+        params: ArcParams,
+        reward: Array,
+        submitted: Array,
+        cell_reward: Array,
     ) -> TimeStep:
         metrics = {
             "best_similarity": state.best_similarity,
@@ -245,7 +260,8 @@ class ArcEnv(Environment):
             "correct": state.similarity == 1,
         }
         timestep = make_timestep(self, state, params, reward, submitted, **metrics)
-        return timestep.replace(extras=timestep.extras | {"task": params.pairs.task[state.pair]})
+        extras = {"task": params.pairs.task[state.pair], "cell_reward": cell_reward}
+        return timestep.replace(extras=timestep.extras | extras)
 
 
 _GRIDS = ("grid", "input", "target")

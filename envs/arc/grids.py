@@ -83,12 +83,25 @@ def reorient(
     return planes, top, jnp.where(left_right, layout.n - box.right, box.left)
 
 
-@traced_once
-def similarity(layout: Layout, grid: Grid, target: Grid) -> tuple[Array, Array]:
-    """Agreeing cells over cells in either live area, and whether that is all of them."""
+def _overlap(layout: Layout, grid: Grid, target: Grid) -> tuple[Array, Array, Array]:
+    """The numbers of cells that agree, that are in both live areas, and that are in either."""
     height, width = jnp.minimum(grid.height, target.height), jnp.minimum(grid.width, target.width)
     shared = layout.rectangle(Box(0, 0, height, width))
     agreeing = layout.count(shared & ~differences(grid.planes, target.planes))
-    either = grid.height * grid.width + target.height * target.width - height * width
+    both = height * width
+    return agreeing, both, grid.height * grid.width + target.height * target.width - both
+
+
+@traced_once
+def similarity(layout: Layout, grid: Grid, target: Grid) -> tuple[Array, Array]:
+    """Agreeing cells over cells in either live area, and whether that is all of them."""
+    agreeing, _, either = _overlap(layout, grid, target)
     right = agreeing == either
     return settle((jnp.where(right, 1.0, agreeing / either), right))  # n / n may round on a GPU
+
+
+@traced_once
+def distance(layout: Layout, grid: Grid, target: Grid) -> Array:
+    """Wrong cells. A missing or spare one counts twice, so that the right size always pays."""
+    agreeing, both, either = _overlap(layout, grid, target)
+    return ((either - agreeing) + (either - both)).astype(jnp.float32)

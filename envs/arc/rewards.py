@@ -5,6 +5,9 @@ from typing import NamedTuple
 import jax.numpy as jnp
 from jax import Array
 
+# In `extras["cell_reward"]`, a cell of any grid is worth the similarity that it has at 5 × 5.
+CELL_WORTH = 1 / 25
+
 
 class RewardWeights(NamedTuple):
     similarity_weight: Array

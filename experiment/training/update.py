@@ -93,7 +93,8 @@ def roll_out(
             extras["next_obs"],
             extras["next_action_mask"],
         )
-        transition = Transition(observation, mask, action, *outcome, aux, before)
+        cell_reward = extras.get("cell_reward", timestep.reward)
+        transition = Transition(observation, mask, action, *outcome, aux, before, cell_reward)
         return (env_state, after), (transition, extras["episode_metrics"], extras.get("task"))
 
     keys, states = jax.random.split(key, agent.rollout_steps), (carry.env, carry.policy_state)

@@ -60,7 +60,7 @@ def test_every_architecture_changes_its_parameters_with_a_finite_loss(overrides)
         state = agent.init(agent.init_params(key))
         action, aux = agent.act(state.params, *seen, key, 0.0)
         reward = np.linspace(-0.1, 0.1, 16, dtype=np.float32)
-        step = Transition(*seen, action, reward, 0 * reward, reward < 1, *seen, aux)
+        step = Transition(*seen, action, reward, 0 * reward, reward < 1, *seen, aux, None, reward)
         rollout = jax.tree.map(lambda x: jnp.asarray(x)[None], step)
         return state.params, *agent.learn(state, rollout, key, 0.0)
 

@@ -29,6 +29,7 @@ def agent_of(name, num_envs=1, **settings):
     """Observations are one number, and there are two actions."""
     spec = Spec(ArraySpace((1,), np.float32, -99, 99), Discrete(2), 2, num_envs)
     values = load_config([f"agent={name}"])["agent"] | {"reward_clip": None, "gamma": 0.5}
+    values |= {"reward_per_cell": False, "symlog_scale": None}
     return instantiate("agent", values | settings, Agent, spec=spec, network=Identity())
 
 
@@ -175,3 +176,11 @@ def test_cell_features_are_one_hot_colours_and_differences():
     one_hot = np.eye(11)[cells + 1].reshape(4, 5, 5, 33)
     wanted = np.concatenate([one_hot, cells[..., 1:] != cells[..., :1]], -1)
     assert np.array_equal(cell_features(cells), wanted)
+
+
+def test_with_symlog_values_are_expanded_to_bootstrap_and_the_target_is_squashed():
+    agent = agent_of("dqn", symlog_scale=2.0)
+    # The reward 5, and half of a state whose Q is 6 × 1/3 = 2, which stands for 2 (e - 1).
+    steps = jax.tree.map(lambda x: x[4:], rollout())
+    sample = agent.targets(linear([0, 1], 0), linear([0, 1 / 3], 0), steps)
+    assert sample.target[0] == pytest.approx(2 * log(1 + (5 + np.e - 1) / 2), 1e-5)
