@@ -13,7 +13,7 @@ from flax import struct
 from jax import Array
 from pydantic import PositiveInt
 
-from arcbase.agents.heads.model import Model, pool
+from arcbase.agents.heads.model import Model
 from arcbase.agents.interface import AgentState, Metrics, Transition
 from arcbase.agents.ppo import PPO, Sample
 from arcbase.agents.returns import next_state_values
@@ -29,23 +29,24 @@ class RecurrentModel(Model):
 
         `hidden` is f32[B, width] and `last` bool[B, T]; the others are [B × T, ...].
         """
-        features, critic = self.features(observation)
-        summary = features if features.ndim == 2 else pool(features)
+        encoding = self.encode(observation)
 
         def step(gru: nn.Module, hidden: Array, x: Array, last: Array) -> tuple[Array, Array]:
             hidden, output = gru(hidden, x)
             return jnp.where(last[:, None], 0, hidden), output
 
         shared: Any = {"variable_broadcast": "params", "split_rngs": {"params": False}}
-        gru, inputs = nn.GRUCell(hidden.shape[-1]), nn.LayerNorm()(summary).reshape(*last.shape, -1)
+        gru, inputs = (
+            nn.GRUCell(hidden.shape[-1]),
+            nn.LayerNorm()(encoding.pooled).reshape(*last.shape, -1),
+        )
         hidden, outputs = nn.scan(step, in_axes=1, out_axes=1, **shared)(gru, hidden, inputs, last)
         outputs = outputs.reshape(last.size, -1)
-        if features.ndim == 2:
-            features = jnp.hstack([features, outputs])
-        else:  # Scaling every cell's features lets the memory change which cell is chosen.
-            scale = nn.Dense(features.shape[-1], kernel_init=nn.initializers.zeros)(outputs)
-            features *= 1 + scale[:, None, None]
-        return hidden, *self.heads(features, critic, action_mask)
+        encoding = encoding._replace(pooled=jnp.hstack([encoding.pooled, outputs]))
+        if (cells := encoding.cells) is not None:  # So that the memory can change the chosen cell.
+            scale = nn.Dense(cells.shape[-1], kernel_init=nn.initializers.zeros)(outputs)
+            encoding = encoding._replace(cells=cells * (1 + scale[:, None, None]))
+        return hidden, *self.heads(encoding, action_mask)
 
 
 class RecurrentPPO(PPO):

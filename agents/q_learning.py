@@ -4,12 +4,11 @@ from typing import Any, NamedTuple
 
 import chex
 import flax.linen as nn
-import jax
 import jax.numpy as jnp
 from jax import Array
 from pydantic import PositiveFloat
 
-from arcbase.agents.heads.distributions import RULED_OUT, Categorical, random_action
+from arcbase.agents.heads.distributions import Categorical
 from arcbase.agents.heads.model import make_model
 from arcbase.agents.interface import Fraction, Metrics
 from arcbase.agents.learner import Learner, explained_variance
@@ -48,10 +47,7 @@ class QLearner(Learner):
     def q_values(self, params: Any, observation: Array, action_mask: Array) -> Categorical:
         """Q = the state's value + the action's score, as in a duelling network."""
         scores, value = self.forward(params, observation, action_mask)
-        # A state with nothing allowed has no action to value; it counts as the state's own.
-        stuck = scores.best_score() < RULED_OUT / 2
-        table = jnp.where(stuck[:, None, None], 0, scores.table)
-        return scores.replace(table=table + value[:, None, None])
+        return scores.plus(value)
 
     def epsilon(self, progress: Array) -> Array:
         decayed = jnp.minimum(progress / self.epsilon_decay_fraction, 1)
@@ -61,22 +57,16 @@ class QLearner(Learner):
         self, params: Any, observation: Array, action_mask: Array, key: Array, progress: Array
     ) -> tuple[Any, Array]:
         q = self.q_values(params, observation, action_mask)
-        return self._explore(q.best(), action_mask, key, self.epsilon(progress)), q.best_score()
+        return q.explore(action_mask, key, self.epsilon(progress)), q.best_score()
 
     def play(
         self, params: Any, observation: Array, action_mask: Array, key: Array, greedy: bool
     ) -> Any:
-        best = self.q_values(params, observation, action_mask).best()
-        return best if greedy else self._explore(best, action_mask, key, self.epsilon_end)
+        q = self.q_values(params, observation, action_mask)
+        return q.best() if greedy else q.explore(action_mask, key, self.epsilon_end)
 
     def loss(self, params: Any, batch: Sample) -> tuple[Array, Metrics]:
         q = self.q_values(params, batch.observation, batch.action_mask).score(batch.action)
         chex.assert_equal_shape([q, batch.target])
         metrics = {"q_mean": q.mean(), "explained_variance": explained_variance(q, batch.target)}
         return 0.5 * jnp.square(q - batch.target).mean(), metrics
-
-    def _explore(self, best: Any, action_mask: Array, key: Array, epsilon: Array | float) -> Any:
-        coin_key, action_key = jax.random.split(key)
-        explores = jax.random.uniform(coin_key, (len(action_mask),)) < epsilon
-        other = random_action(self.spec.action_space, action_mask, action_key)
-        return jax.tree.map(lambda a, b: jnp.where(explores, a, b), other, best)

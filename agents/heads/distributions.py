@@ -5,7 +5,8 @@ selection still lacks, given that entry. So 30 × 30 boxes need 32,400 scores, n
 N counts places: cells, or boxes under a flat head, or 1 when there is nothing to point at.
 """
 
-from typing import Any
+import math
+from typing import Any, Self
 
 import jax
 import jax.numpy as jnp
@@ -20,7 +21,7 @@ from arcbase.envs.spaces import Action, BoxSpace, Continuous, MaskSpace
 RULED_OUT = -1e9
 
 
-def _pick(scores: Array, key: Array | None) -> Array:
+def pick(scores: Array, key: Array | None) -> Array:
     """Samples the last axis as logits, or takes the best without a key."""
     if key is None:
         return scores.argmax(-1)
@@ -36,14 +37,40 @@ def _split(key: Array | None) -> Any:
     return (None, None) if key is None else jax.random.split(key)
 
 
-def _at(scores: Array, index: Array) -> Array:
+def at(scores: Array, index: Array) -> Array:
     """scores[b, ..., index[b]], as a sum: its gradient fuses, where a gather's is a scatter."""
     chosen = index.reshape(-1, *(1,) * (scores.ndim - 1)) == np.arange(scores.shape[-1])
     return jnp.where(chosen, scores, 0).sum(-1)
 
 
-def _entropy(log_probs: Array) -> Array:
+def entropy(log_probs: Array) -> Array:
     return -(jnp.exp(log_probs) * log_probs).sum(-1)
+
+
+def barrier(logits: Array) -> Array:
+    allowed = logits > RULED_OUT / 2
+    return -(jax.nn.log_softmax(logits) * allowed).sum(-1) / jnp.maximum(allowed.sum(-1), 1)
+
+
+def second_corners(
+    first: Array, corner: Array, inside: Array, single: Array, joint: Array
+) -> Array:
+    """Each cell's score as a box's second corner: its own, plus those of the cells inside.
+
+    `first` is i32[B], and the others are [B, N]; the last two are the layers of the action mask.
+    """
+    n = math.isqrt(corner.shape[1])
+    lines = np.arange(n)
+
+    def between(start: Array) -> Array:
+        """[b, end, line]: whether the line lies from start[b] to end, either way round."""
+        return ((lines - start[:, None, None]) * (lines - lines[:, None]) <= 0).astype(jnp.float32)
+
+    inside = inside.reshape(-1, n, n)
+    sums = jnp.einsum("brh,bhw,bcw->brc", between(first // n), inside, between(first % n))
+    same = first[:, None] == np.arange(n * n)
+    allowed = jnp.where(same, single, joint & (joint & same).any(-1, keepdims=True))
+    return jnp.where(allowed, corner + sums.reshape(-1, n * n), RULED_OUT)
 
 
 class Categorical(struct.PyTreeNode):
@@ -58,8 +85,8 @@ class Categorical(struct.PyTreeNode):
         """An action; without a key, the likeliest operation and then its likeliest selection."""
         table_key, rest_key = _split(key)
         operation_key, place_key = _split(table_key)
-        index = _pick(self._operation_scores(), operation_key)
-        return self._action(index, _pick(_at(self.table, index), place_key), rest_key)
+        index = pick(self._operation_scores(), operation_key)
+        return self._action(index, pick(at(self.table, index), place_key), rest_key)
 
     def log_prob(self, action: Any) -> Array:
         return self._entry(action) - jax.nn.logsumexp(self._operation_scores(), -1)
@@ -67,19 +94,17 @@ class Categorical(struct.PyTreeNode):
     def entropy(self, action: Any) -> Array:
         """Of the table, plus that of the rest of the selection given the entry in `action`."""
         total = jax.nn.logsumexp(self._operation_scores(), -1)
-        return _entropy((self.table - total[:, None, None]).reshape(len(total), -1))
+        return entropy((self.table - total[:, None, None]).reshape(len(total), -1))
 
     def operation_barrier(self) -> Array:
         """The mean of -log p over the allowed operations."""
-        scores = self._operation_scores()
-        allowed = scores > RULED_OUT / 2
-        return -(jax.nn.log_softmax(scores) * allowed).sum(-1) / jnp.maximum(allowed.sum(-1), 1)
+        return barrier(self._operation_scores())
 
     # As action values.
 
     def best(self) -> Any:
         index = self.table.max(1).argmax(-1)
-        return self._action(index, _at(self.table, index).argmax(-1), None)
+        return self._action(index, at(self.table, index).argmax(-1), None)
 
     def best_score(self) -> Array:
         return self.table.max((1, 2))
@@ -87,12 +112,25 @@ class Categorical(struct.PyTreeNode):
     def score(self, action: Any) -> Array:
         return self._entry(action)
 
+    def plus(self, value: Array) -> Self:
+        """With f32[B] added. A state with nothing allowed has no action to value, and gets that."""
+        stuck = self.best_score() < RULED_OUT / 2
+        table = jnp.where(stuck[:, None, None], 0, self.table)
+        return self.replace(table=table + value[:, None, None])
+
+    def explore(self, action_mask: Array, key: Array, epsilon: Array | float) -> Any:
+        """The best action, or with the chance ε a random one."""
+        coin_key, action_key = jax.random.split(key)
+        explores = jax.random.uniform(coin_key, (len(action_mask),)) < epsilon
+        other = random_action(self.space, action_mask, action_key)
+        return jax.tree.map(lambda a, b: jnp.where(explores, a, b), other, self.best())
+
     def _operation_scores(self) -> Array:
         return jax.nn.logsumexp(self.table, 1)
 
     def _entry(self, action: Any) -> Array:
         index, place = self._locate(action)
-        return _at(_at(self.table, index), place)
+        return at(at(self.table, index), place)
 
     def _locate(self, action: Any) -> tuple[Array, Array]:
         return jnp.divmod(self.space.flatten(action), self.table.shape[1])
@@ -110,31 +148,20 @@ class BoxDistribution(Categorical):
 
     def log_prob(self, action: Action) -> Array:
         second = jax.nn.log_softmax(self._second(*self._locate(action)))
-        return super().log_prob(action) + _at(second, self._second_place(action))
+        return super().log_prob(action) + at(second, self._second_place(action))
 
     def entropy(self, action: Action) -> Array:
         second = jax.nn.log_softmax(self._second(*self._locate(action)))
-        return super().entropy(action) + _entropy(second)
+        return super().entropy(action) + entropy(second)
 
     def score(self, action: Action) -> Array:
         """Subtracting the best second corner makes the table's entry the maximum over them."""
         second = self._second(*self._locate(action))
-        return self._entry(action) + _at(second, self._second_place(action)) - largest(second, -1)
+        return self._entry(action) + at(second, self._second_place(action)) - largest(second, -1)
 
     def _second(self, index: Array, first: Array) -> Array:
-        n = self.space.canvas
-        lines = np.arange(n)
-
-        def between(start: Array) -> Array:
-            """[b, end, line]: whether the line lies from start[b] to end, either way round."""
-            return ((lines - start[:, None, None]) * (lines - lines[:, None]) <= 0).astype(float)
-
-        inside = _at(self.inside, index).reshape(-1, n, n)
-        sums = jnp.einsum("brh,bhw,bcw->brc", between(first // n), inside, between(first % n))
-        single, corner = (_at(self.mask[:, layer], index) > 0 for layer in range(2))
-        same = first[:, None] == np.arange(n * n)
-        allowed = jnp.where(same, single, corner & (corner & same).any(-1, keepdims=True))
-        return jnp.where(allowed, _at(self.corner, index) + sums.reshape(-1, n * n), RULED_OUT)
+        masks = (at(self.mask[:, layer], index) > 0 for layer in range(2))
+        return second_corners(first, at(self.corner, index), at(self.inside, index), *masks)
 
     def _second_place(self, action: Action) -> Array:
         return action["row2"] * self.space.canvas + action["column2"]
@@ -144,7 +171,7 @@ class BoxDistribution(Categorical):
         return self.space.operation_index(action["operation"]), first
 
     def _action(self, index: Array, place: Array, key: Array | None) -> Action:
-        n, second = self.space.canvas, _pick(self._second(index, place), key)
+        n, second = self.space.canvas, pick(self._second(index, place), key)
         corners = (*jnp.divmod(place, n), *jnp.divmod(second, n))
         coordinates = dict(zip(self.space.coordinates, corners, strict=True))
         return {"operation": self.space.operation(index), **coordinates}
@@ -163,17 +190,17 @@ class MaskDistribution(Categorical):
     def entropy(self, action: Action) -> Array:
         odds = self._odds(action)
         both = jnp.concatenate([odds, -odds], -1)
-        return super().entropy(action) + _entropy(jax.nn.log_sigmoid(both))
+        return super().entropy(action) + entropy(jax.nn.log_sigmoid(both))
 
     def _odds(self, action: Action) -> Array:
-        return _at(self.cells, self.space.operation_index(action["operation"]))
+        return at(self.cells, self.space.operation_index(action["operation"]))
 
     def _locate(self, action: Action) -> tuple[Array, Array]:
         index = self.space.operation_index(action["operation"])
         return index, jnp.zeros_like(index)
 
     def _action(self, index: Array, place: Array, key: Array | None) -> Action:
-        odds = _at(self.cells, index).reshape(-1, self.space.canvas, self.space.canvas)
+        odds = at(self.cells, index).reshape(-1, self.space.canvas, self.space.canvas)
         selection = odds > 0 if key is None else jax.random.bernoulli(key, jax.nn.sigmoid(odds))
         return {"operation": self.space.operation(index), "selection": selection}
 

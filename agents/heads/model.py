@@ -8,19 +8,23 @@ from jax import Array
 
 from arcbase.agents.heads.distributions import (
     Categorical,
-    cell_distribution,
     flat_distribution,
-    scores_per_cell,
 )
 from arcbase.agents.heads.gaussian import Gaussian
+from arcbase.agents.heads.pointing import (
+    SMALL,
+    Encoding,
+    autoregressive_head,
+    size_features,
+    table_head,
+)
+from arcbase.agents.networks.cropping import is_worth_cropping, on_live_areas
 from arcbase.agents.networks.layers import largest
 from arcbase.envs.arc.environment import ArcEnv
 from arcbase.envs.errors import InputError
-from arcbase.envs.spaces import Continuous, MaskSpace
+from arcbase.envs.spaces import Continuous, MaskSpace, PointSpace
 
 MAX_FLAT_ACTIONS = 100_000  # Boxes fit up to 7 × 7; at 30 × 30 there are 28 million.
-
-_SMALL = nn.initializers.variance_scaling(1e-3, "fan_in", "truncated_normal")
 
 
 class Model(nn.Module):
@@ -30,9 +34,18 @@ class Model(nn.Module):
     space: Any
     cell_cost: float = 0.0  # taken off the score of each cell in a box or a mask
 
+    @property
+    def autoregressive(self) -> bool:
+        """A mask is no single cell, so it takes the table."""
+        return getattr(self.torso, "autoregressive", False) and not isinstance(
+            self.space, MaskSpace
+        )
+
     def check(self, env: Any) -> None:
         if isinstance(env, ArcEnv) and env.channels.task_index:
             raise InputError("The task_index channels need a painter, such as painter_pointer.")
+        if getattr(self.torso, "autoregressive", False) and not self.torso.ignore_padding:
+            raise InputError("network.autoregressive needs network.ignore_padding=true.")
 
     def for_policy(self) -> Self:
         # Start with small selections: a large one at random does harm, which hides what each
@@ -51,39 +64,46 @@ class Model(nn.Module):
 
     @nn.compact
     def __call__(self, observation: Array, action_mask: Array) -> tuple[Categorical, Array]:
-        return self.heads(*self.features(observation), action_mask)
+        return self.heads(self.encode(observation), action_mask)
 
-    def features(self, observation: Any) -> tuple[Array, Array | None]:
-        """The torso's, and those for the value if it has separate ones."""
+    def encode(self, observation: Any) -> Encoding:
+        if getattr(self.torso, "ignore_padding", False):
+            observation = jnp.asarray(observation)
+            # Choosing a point takes few features, and these are the ones that fill the canvas.
+            width = 2 * (self.autoregressive and isinstance(self.space, PointSpace))
+            encoder = LiveCells(self.torso.clone(), width, name="live")
+            if self.is_initializing() or not is_worth_cropping(observation.shape[1]):
+                cells, pooled = encoder(observation)
+            else:
+                module, variables = encoder.unbind()
+                cells, pooled = on_live_areas(module.apply, variables, observation)
+            pooled = jnp.hstack([pooled, size_features(observation)])
+            return Encoding(cells, pooled, observation=observation)
         features = self.torso(observation)
-        return features if isinstance(features, tuple) else (features, None)
+        features, critic = features if isinstance(features, tuple) else (features, None)
+        if features.ndim == 2:
+            return Encoding(None, features, critic)
+        cells = features.reshape(len(features), -1, features.shape[-1])
+        return Encoding(features, jnp.hstack([cells.mean(1), largest(cells, 1)]), critic)
 
-    def heads(self, features: Array, critic: Array | None, action_mask: Array) -> tuple[Any, Array]:
-        head = self._flat if features.ndim == 2 else self._pointing
-        distribution, summary = head(features, action_mask)
-        summary = summary if critic is None else critic
-        return distribution, nn.Dense(1, kernel_init=_SMALL, name="value")(summary)[:, 0]
+    def heads(self, encoding: Encoding, action_mask: Array) -> tuple[Any, Array]:
+        summary = encoding.pooled
+        if encoding.cells is None:
+            distribution = self._flat(summary, action_mask)
+        else:
+            width = 64 if self.autoregressive else 2 * encoding.cells.shape[-1]
+            summary = nn.Dense(width, name="summary")(summary)
+            summary = nn.relu(nn.LayerNorm()(summary))
+            head = autoregressive_head if self.autoregressive else table_head
+            distribution = head(self.space, encoding, summary, action_mask, self.cell_cost)
+        summary = summary if encoding.critic is None else encoding.critic
+        return distribution, nn.Dense(1, kernel_init=SMALL, name="value")(summary)[:, 0]
 
-    def _pointing(self, features: Array, action_mask: Array) -> tuple[Categorical, Array]:
-        batch, _, _, width = features.shape
-        cells, pooled = features.reshape(batch, -1, width), pool(features)
-        summary = nn.relu(nn.LayerNorm()(nn.Dense(2 * width, name="summary")(pooled)))
-
-        def scores(x: Array, name: str) -> Array:
-            return nn.Dense(len(self.space.operations), kernel_init=_SMALL, name=name)(x)
-
-        per_cell = [scores(cells, f"cell_{i}") for i in range(scores_per_cell(self.space))]
-        # Submit has one cell to point at, but depends on all of them.
-        per_cell[0] += scores(summary, "operation")[:, None]
-        if len(per_cell) > 1:
-            per_cell[-1] -= self.cell_cost
-        return cell_distribution(self.space, per_cell, action_mask), summary
-
-    def _flat(self, features: Array, action_mask: Array) -> tuple[Any, Array]:
+    def _flat(self, features: Array, action_mask: Array) -> Any:
         if isinstance(self.space, Continuous):
-            mean = nn.Dense(self.space.size, kernel_init=_SMALL, name="actions")(features)
+            mean = nn.Dense(self.space.size, kernel_init=SMALL, name="actions")(features)
             log_std = self.param("log_std", nn.initializers.constant(-1), (self.space.size,))
-            return Gaussian(mean, log_std), features
+            return Gaussian(mean, log_std)
         way_out = "Use a network that points at cells, such as network=cells."
         if isinstance(self.space, MaskSpace):
             raise InputError(
@@ -95,14 +115,24 @@ class Model(nn.Module):
                 f"This network has a flat head, which would need {self.space.size:,} outputs on "
                 f"this canvas and action mode; the limit is {MAX_FLAT_ACTIONS:,}. {way_out}"
             )
-        scores = nn.Dense(self.space.size, kernel_init=_SMALL, name="actions")(features)
-        return flat_distribution(self.space, scores, action_mask), features
+        scores = nn.Dense(self.space.size, kernel_init=SMALL, name="actions")(features)
+        return flat_distribution(self.space, scores, action_mask)
 
 
-def pool(features: Array) -> Array:
-    """f32[B, H, W, F] to f32[B, 2 F]: the mean and the maximum over the cells."""
-    cells = features.reshape(len(features), -1, features.shape[-1])
-    return jnp.concatenate([cells.mean(1), largest(cells, 1)], -1)
+class LiveCells(nn.Module):
+    """A torso's features with zeros for padding, and their mean and maximum over the live cells."""
+
+    torso: nn.Module
+    width: int  # of the features that go on to the head; 0 for the torso's own
+
+    @nn.compact
+    def __call__(self, observation: Array) -> tuple[Array, Array]:
+        features, live = self.torso(observation), observation[..., :1] >= 0
+        mean = jnp.where(live, features, 0).sum((1, 2)) / live.sum((1, 2))
+        every = jnp.where(live, features, -jnp.inf).reshape(len(live), -1, features.shape[-1])
+        if self.width:
+            features = nn.Dense(self.width, kernel_init=SMALL)(features)
+        return jnp.where(live, features, 0), jnp.hstack([mean, largest(every, 1)])
 
 
 def make_model(network: nn.Module, spec: Any) -> Model:

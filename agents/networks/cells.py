@@ -4,7 +4,7 @@ import flax.linen as nn
 from jax import Array
 from pydantic import NonNegativeInt, PositiveInt
 
-from arcbase.agents.networks.layers import Conv3x3, cell_features, maybe_normalise
+from arcbase.agents.networks.layers import Conv3x3, cell_features, live_cells, maybe_normalise
 
 
 class CellNet(nn.Module):
@@ -14,14 +14,19 @@ class CellNet(nn.Module):
     neighbour_width: PositiveInt
     depth: NonNegativeInt
     layer_norm: bool
+    one_hot_channels: PositiveInt | None = None
+    ignore_padding: bool = False
+    autoregressive: bool = False
 
     @nn.compact
     def __call__(self, observation: Array) -> Array:
-        x = nn.relu(
-            maybe_normalise(nn.Dense(self.width)(cell_features(observation)), self.layer_norm)
+        x = nn.Dense(self.width)(cell_features(observation, self.one_hot_channels))
+        x, live = (
+            nn.relu(maybe_normalise(x, self.layer_norm)),
+            live_cells(observation, self.ignore_padding),
         )
         for _ in range(self.depth):
-            neighbours = Conv3x3(self.width)(nn.Dense(self.neighbour_width)(x))
+            neighbours = Conv3x3(self.width)(live * nn.Dense(self.neighbour_width)(x))
             x = nn.relu(maybe_normalise(nn.Dense(self.width)(x) + neighbours, self.layer_norm))
         return x
 
@@ -32,13 +37,17 @@ class CellResNet(nn.Module):
     width: PositiveInt
     neighbour_width: PositiveInt
     depth: NonNegativeInt
+    ignore_padding: bool = False
+    autoregressive: bool = False
 
     @nn.compact
     def __call__(self, observation: Array) -> Array:
         x = nn.Dense(self.width)(cell_features(observation))
+        live = live_cells(observation, self.ignore_padding)
         for _ in range(self.depth):
-            narrow = nn.relu(nn.Dense(self.neighbour_width)(nn.LayerNorm()(x)))
+            narrow = live * nn.relu(nn.Dense(self.neighbour_width)(nn.LayerNorm()(x)))
             x += Conv3x3(self.width)(narrow)
             for axes in (1, 2, (1, 2)):
-                x += nn.Dense(self.width, use_bias=False)(narrow.mean(axes, keepdims=True))
+                count = live.sum(axes, keepdims=True).clip(1)
+                x += nn.Dense(self.width, use_bias=False)(narrow.sum(axes, keepdims=True) / count)
         return nn.relu(nn.LayerNorm()(x))

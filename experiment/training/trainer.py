@@ -16,6 +16,7 @@ from jax.random import fold_in
 from jax.sharding import Mesh
 
 from arcbase.agents.interface import Spec
+from arcbase.agents.networks.cropping import is_worth_cropping
 from arcbase.experiment.compiling import jit
 from arcbase.experiment.keys import PARAMS, RESETS, TASKS, UPDATES, key_for
 from arcbase.experiment.training.update import Carry, Parts, Totals, first_carry, update
@@ -30,10 +31,10 @@ class TrainState(struct.PyTreeNode):
 
 
 def over_seeds[T](spec: Spec, function: Callable[..., T], *args: Any) -> T:
-    """`vmap`, unless there is one seed or the tasks fill the device: unbatched code is faster."""
+    """`vmap`, unless one seed's work fills the device: unbatched code is then faster."""
     if len(jax.tree.leaves(args)[0]) == 1:
         return jax.tree.map(lambda x: x[None], function(*jax.tree.map(lambda x: x[0], args)))
-    if spec.num_policies:
+    if spec.num_policies or is_worth_cropping(getattr(spec.action_space, "canvas", 0)):
         return jax.lax.map(lambda one: function(*one), args)
     return jax.vmap(function)(*args)
 

@@ -168,7 +168,9 @@ def test_no_task_starts_from_a_key_that_an_update_uses():
 
     class Spy(type(parts.agent)):
         def init_params(self, key):
-            jax.debug.callback(lambda words: used.append(tuple(np.array(words))), jax.random.key_data(key))
+            jax.debug.callback(
+                lambda words: used.append(tuple(np.array(words))), jax.random.key_data(key)
+            )
             return {}
 
         def learn(self, state, *_):
