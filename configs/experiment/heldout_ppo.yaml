@@ -11,6 +11,8 @@ agent:
   gamma: 0.0
   gae_lambda: 0.0
   reward_clip: 0.04
+  reward_per_cell: false
+  symlog_scale: null
   entropy_weight: 0.5  # with little, a painter settles on copying the input
   barrier_weight: 0.0
   l1_weight: 1e-3

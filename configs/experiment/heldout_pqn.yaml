@@ -11,7 +11,11 @@ agent:
   gamma: 0.0
   q_lambda: 0.0
   reward_clip: 0.04
+  reward_per_cell: false
+  symlog_scale: null
+  epsilon_start: 1.0
   epsilon_end: 0.7
+  epsilon_decay_fraction: 0.4
   l1_weight: 3e-4
 arch:
   policy_per_task: true

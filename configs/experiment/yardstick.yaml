@@ -12,6 +12,9 @@ env:
     name: Mini-all
   action:
     use_mask: false
+agent:
+  reward_per_cell: false
+  symlog_scale: null
 arch:
   total_num_envs: 2048
   total_timesteps: 4e6

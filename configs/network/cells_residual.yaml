@@ -4,3 +4,5 @@ _target_: arcbase.agents.networks.cells.CellResNet
 width: 48
 neighbour_width: 12
 depth: 2
+ignore_padding: true
+autoregressive: true

@@ -34,14 +34,13 @@ def test_no_shipped_config_chooses_by_an_expression():
 @pytest.mark.parametrize(
     ("overrides", "gamma"),
     [
-        ("", 0.7),
-        ("env.action.mode=bbox", 0.3),
-        ("env.action.mode=bbox network=mlp", 0.5),  # The head is more particular than the mode.
-        ("env.action.mode=bbox agent=ppo_rnn", 0.3),
+        ("", 0.3),
+        ("network=mlp", 0.5),
+        ("network=mlp agent=ppo_rnn", 0.5),
         ("env=cartpole", 0.99),
         ("env=ant", 0.97),
-        ("env.action.mode=bbox agent.gamma=0.7", 0.7),
-        ("env.action.mode=bbox tuned/ppo=[]", 0.7),
+        ("network=mlp agent.gamma=0.3", 0.3),
+        ("network=mlp tuned/ppo=[]", 0.3),
         ("experiment=arcle_random", 0.0),
     ],
 )
@@ -57,10 +56,10 @@ def test_a_copy_of_pqn_under_another_name_keeps_its_layer_norm_and_overlays(show
 
 
 def test_a_file_that_builds_on_ppo_wins_over_its_overlays(shown, tmp_path):
-    text = "# @package _global_\ndefaults: [ppo, _self_]\nagent: {gamma: 0.7}\n"
+    text = "# @package _global_\ndefaults: [ppo, _self_]\nagent: {gamma: 0.3}\n"
     (tmp_path / "agent/mine.yaml").write_text(text)
     agent = shown("agent=mine", "env=cartpole")["agent"]
-    assert (agent["gamma"], agent["reward_clip"]) == (0.7, 50)
+    assert (agent["gamma"], agent["reward_clip"]) == (0.3, 50)
 
 
 def test_the_command_that_started_a_run_resumes_it_after_a_default_is_retuned(command, tmp_path):

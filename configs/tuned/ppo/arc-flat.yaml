@@ -1,7 +1,7 @@
 # @package _global_
 agent:
+  learning_rate: 3e-3
   gamma: 0.5
-  gae_lambda: 0.0
   reward_clip: 0.1
   entropy_weight: 0.2
 arch:

@@ -5,6 +5,8 @@ agent:
   learning_rate: 2e-3
   gamma: 0.99
   gae_lambda: 0.95
+  reward_per_cell: false
+  symlog_scale: null
   reward_clip: null
   entropy_weight: 0.01
   barrier_weight: 0.0

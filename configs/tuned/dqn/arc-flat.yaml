@@ -1,0 +1,5 @@
+# @package _global_
+agent:
+  learning_rate: 3e-3
+  epsilon_start: 1.0
+  epsilon_decay_fraction: 0.4

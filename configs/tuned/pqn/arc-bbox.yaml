@@ -1,3 +1,0 @@
-# @package _global_
-arch:
-  total_timesteps: 4e5
