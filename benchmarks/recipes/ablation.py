@@ -12,7 +12,8 @@ import numpy as np
 from measuring import Row, origin, per_task_scores, write_rows
 
 from arcbase.agents.solvers.vote import Vote
-from arcbase.experiment.evaluation.heldout import score_test_pairs
+from arcbase.experiment.evaluation.contamination import TrainedOn
+from arcbase.experiment.evaluation.heldout import AnswerKey, score_test_pairs
 from arcbase.experiment.evaluation.scores import Scoreboard
 from arcbase.experiment.launch.composition import load_config
 from arcbase.experiment.launch.process import command
@@ -42,14 +43,13 @@ def ablate(path: str) -> Iterator[Row]:
     folder = RunFolder.existing(path)
     setup = prepare(folder.config())
     assert isinstance(setup.parts.agent, Vote)
+    key = AnswerKey(setup.scenarios.evaluation, TrainedOn.stored(folder))
     for seed, params in zip(
         setup.config.arch.seeds, load_params(setup.parts, folder)[1], strict=True
     ):
         for name, weights in variants(setup.parts.agent, params["weights"]):
             board, changed = Scoreboard(setup.evaluator.env), params | {"weights": weights}
-            score_test_pairs(
-                setup.evaluator, {seed: changed}, {seed: board}, folder.training_pairs(), None
-            )
+            score_test_pairs(setup.evaluator, key, {seed: changed}, {seed: board}, None)
             yield {"variant": name, "seed": seed, **per_task_scores(board.test_scores)}
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
 import numpy as np
@@ -17,6 +17,13 @@ from arcbase.envs.arc.task_files import Task
 from arcbase.envs.errors import InputError
 
 type Built = tuple[ArcEnv, ArcParams]
+
+
+class Scenarios(NamedTuple):
+    """A run's tasks, with the test outputs that no environment gets."""
+
+    training: Sequence[Task] = ()
+    evaluation: Sequence[Task] = ()
 
 
 def make(
@@ -45,13 +52,20 @@ def make(
     return build(config, rewards, load_scenario(config.scenario))
 
 
+def read_scenarios(config: Mapping[str, Any]) -> Scenarios:
+    own, other = ArcConfig.check(config["env"], "env").scenario, evaluation_scenario(config)
+    tasks = load_scenario(own)
+    return Scenarios(tasks, tasks if other == own else load_scenario(other))
+
+
 def from_config(config: Mapping[str, Any]) -> tuple[Built, Built]:
-    """The training and evaluation environments of a run's config, on one canvas."""
+    """The training and evaluation environments of a run's config, on one canvas.
+
+    A caller that has read the tasks already adds them to the config, as `scenarios`.
+    """
     settings = ArcConfig.check(config["env"], "env")
     rewards = RewardConfig.check(config.get("reward", {}), "reward")
-    tasks = load_scenario(settings.scenario)
-    other = evaluation_scenario(config)
-    evaluated = tasks if other == settings.scenario else load_scenario(other)
+    tasks, evaluated = config.get("scenarios") or read_scenarios(config)
     canvas = _canvas(settings.canvas, [*tasks, *evaluated])
     settings = settings.model_copy(update={"canvas": canvas})
     plain = {"start_grid": "input", "augmentation": Augmentation(), "task_weights": None}

@@ -1,14 +1,18 @@
 """arcbase-evaluate RUN [overrides]: score a saved policy."""
 
+import argparse
 import json
 from pathlib import Path
 
 from arcbase.envs import InputError
-from arcbase.experiment.commands.arguments import saved_policy_parser
-from arcbase.experiment.evaluation.heldout import score_test_pairs
-from arcbase.experiment.evaluation.scores import Scoreboard, combine_seeds
+from arcbase.experiment.commands.arguments import make_folder, saved_policy_parser, writing
+from arcbase.experiment.errors import explained_memory, warn
+from arcbase.experiment.evaluation.contamination import TrainedOn
+from arcbase.experiment.evaluation.scores import Scoreboard
+from arcbase.experiment.evaluation.summary import final_scores
 from arcbase.experiment.launch.process import command
-from arcbase.experiment.launch.saved_policy import load_policy
+from arcbase.experiment.launch.saved_policy import LESS_MEMORY, load_policy
+from arcbase.experiment.launch.setup import Setup
 from arcbase.experiment.loggers import console
 from arcbase.experiment.storage.episode_files import episode_arrays, write_episodes
 from arcbase.experiment.storage.run_folder import FORMAT_VERSION, RunFolder
@@ -22,13 +26,9 @@ def main(argv: list[str] | None = None) -> None:
         "--answers", type=Path, metavar="FOLDER", help="write submission.json and gallery.html"
     )
     args = parser.parse_intermixed_args(argv)
-    with command():
-        for path in filter(None, (args.json, args.npz)):
-            if path.is_dir() or not path.parent.is_dir():
-                raise InputError(f"Cannot write {path}: give a file in a folder that exists.")
-        if args.answers and not args.answers.is_dir():
-            raise InputError(f"--answers needs a folder that exists, and {args.answers} is none.")
+    with command(), explained_memory(LESS_MEMORY):
         folder, setup, step, params = load_policy(args.run, args.overrides, args.checkpoint)
+        trained_on, out = TrainedOn.stored(folder), _prepare_outputs(args, folder, setup)
         names = setup.evaluator.env.episode_names()
         boards, episodes = {seed: Scoreboard(setup.evaluator.env) for seed in params}, []
         for seed, board in boards.items():
@@ -40,12 +40,34 @@ def main(argv: list[str] | None = None) -> None:
                     ]
 
         facts = {"format_version": FORMAT_VERSION, "step": step, **setup.describe()}
-        out = args.answers and RunFolder(args.answers)
-        tests = score_test_pairs(setup.evaluator, params, boards, folder.training_pairs(), out)
-        scores = facts | tests | combine_seeds(boards)
+        tasks = setup.scenarios.evaluation
+        scores = facts | final_scores(setup.evaluator, tasks, trained_on, params, boards, out)
         console.show_tasks(scores["per_task"])
         console.show_summary(scores)
         if args.json:
-            args.json.write_text(json.dumps(scores, indent=2) + "\n")
+            with writing(args.json):
+                args.json.write_text(json.dumps(scores, indent=2) + "\n")
         if args.npz:
-            write_episodes(args.npz, episodes, facts)
+            with writing(args.npz):
+                write_episodes(args.npz, episodes, facts)
+
+
+def _prepare_outputs(args: argparse.Namespace, run: RunFolder, setup: Setup) -> RunFolder | None:
+    """Refuses a bad place before any episode is played. Returns the folder for the answers."""
+    answers = args.answers and RunFolder(args.answers)
+    has_tests = any(task.tests for task in setup.scenarios.evaluation)
+    if answers and (not has_tests or setup.describe()["answer_shown"]):
+        warn("--answers has no effect: it needs ARC test inputs, with the answer hidden.")
+        answers = None
+    for path in filter(None, (args.json, args.npz)):
+        made = answers and answers.path.is_relative_to(path.resolve().parent)
+        if path.is_dir() or not (made or path.parent.is_dir()):
+            raise InputError(f"Cannot write {path}: give a file in a folder that exists.")
+        if run.owns(path):
+            raise InputError(f"Cannot write {path}: it is one of the run's own files.")
+    if args.json:
+        setup.check_apart_from_tasks(args.json.resolve(), "--json")
+    if answers:
+        setup.check_apart_from_tasks(answers.path, "--answers")
+        make_folder(answers.path)
+    return answers

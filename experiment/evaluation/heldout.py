@@ -1,71 +1,119 @@
-"""Scores test pairs. No other module of a run reads a test output, and this one only at the end."""
+"""Scores test pairs. No other module of a run looks at a test output."""
 
-import hashlib
 import json
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from arcbase.analysis.gallery import Entry, gallery_page
 from arcbase.envs.arc.environment import ArcEnv
-from arcbase.envs.arc.scenarios import load_scenario
 from arcbase.envs.arc.task_files import Pair, Task
-from arcbase.envs.interface import Environment
+from arcbase.experiment.evaluation.contamination import TrainedOn, digest, fingerprint
 from arcbase.experiment.evaluation.episodes import Evaluator
 from arcbase.experiment.evaluation.scores import Scoreboard, Scores
 from arcbase.experiment.storage.run_folder import RunFolder
 
 type Attempts = dict[str, list[list[np.ndarray]]]  # by task: for each test input, two grids
 
-
-def fingerprint(pair: Pair) -> str:
-    content = json.dumps([grid.tolist() for grid in pair if grid is not None])
-    return hashlib.sha256(content.encode()).hexdigest()[:16]
+_ATTEMPTS_ALLOWED = {"test_accuracy": 1, "test_accuracy_2": 2}
 
 
-def training_pairs(env: Environment, init_from: str | None) -> set[str]:
-    """Those of `init_from` are copied, so that the check outlives that folder."""
-    tasks = env.tasks if isinstance(env, ArcEnv) else ()
-    inherited = set() if init_from is None else RunFolder.existing(init_from).training_pairs()
-    return inherited | {fingerprint(pair) for task in tasks for pair in task.demonstrations}
+class TestPair(NamedTuple):
+    pair: Pair
+    counts: bool  # It has an output, which the policy has been neither trained on nor shown.
+
+
+class AnswerKey:
+    """The evaluated tasks' test pairs, and which of them count for a policy."""
+
+    def __init__(self, tasks: Sequence[Task], trained_on: TrainedOn) -> None:
+        def counts(pair: Pair, task: Task) -> bool:
+            if pair.output is None or (mark := fingerprint(pair)) in trained_on.pairs:
+                return False
+            return mark not in map(fingerprint, task.demonstrations)
+
+        self._tasks, self._trained_on = tasks, trained_on
+        self._tests = {t.name: [TestPair(pair, counts(pair, t)) for pair in t.tests] for t in tasks}
+
+    def describe(self, canvas: int) -> dict[str, Any]:
+        """What counted, with a task's name for each pair."""
+        tests = [(name, *test) for name, own in self._tests.items() for test in own]
+        known = [(name, p, counts) for name, p, counts in tests if p.output is not None]
+        scored = [(name, pair) for name, pair, counts in known if counts]
+        report = {
+            "total": len(tests),
+            "scored": len(scored),
+            "without_output": [name for name, pair, _ in tests if pair.output is None],
+            "contaminated": [name for name, _, counts in known if not counts],
+            "too_large": [name for name, pair in scored if max(np.shape(pair.output)) > canvas],
+        }
+        copied = [name for name, pair in scored if self._trained_on.has_copy_of(pair)]
+        return {"test_pairs": report, "copied_test_pairs": copied}
+
+    def unchanged_inputs(self) -> Attempts:
+        """The attempts of a policy that does nothing."""
+        return {task.name: [[pair.input] * 2 for pair in task.tests] for task in self._tasks}
+
+    def by_task(self, attempts: Attempts) -> dict[str, Scores]:
+        """The share of each task's test inputs that are answered exactly. Empty if none counts."""
+        hits = self._hits(attempts)
+        return {name: _shares(own) for name, own in hits.items()} if any(hits.values()) else {}
+
+    def by_output(self, attempts: Attempts) -> Scores:
+        """That share of all test inputs together, which is the ARC Prize's written rule."""
+        hits = [two for own in self._hits(attempts).values() for two in own]
+        return {f"{name}_by_output": x for name, x in _shares(hits).items()} if hits else {}
+
+    def gallery(self, attempts: Attempts) -> str:
+        def verdict(test: TestPair, two: list[np.ndarray]) -> str:
+            if not test.counts:
+                return "unknown" if test.pair.output is None else "contaminated"
+            first, second = _right(test.pair, two)
+            return "right" if first else "second attempt" if second else "wrong"
+
+        entries = []
+        for task in self._tasks:
+            answered = zip(self._tests[task.name], attempts[task.name], strict=True)
+            tests = [(t.pair.input, *two, t.pair.output, verdict(t, two)) for t, two in answered]
+            entries.append(Entry(task.name, task.demonstrations, tests))
+        return gallery_page(entries)
+
+    def _hits(self, attempts: Mapping[str, Any]) -> dict[str, list[list[bool]]]:
+        return {
+            name: [
+                _right(t.pair, two) for t, two in zip(own, attempts[name], strict=True) if t.counts
+            ]
+            for name, own in self._tests.items()
+        }
+
+
+def hash_test_outputs(tasks: Sequence[Task]) -> str:
+    return digest("".join(fingerprint(pair) for task in tasks for pair in task.tests).encode())
 
 
 def score_test_pairs(
     evaluator: Evaluator,
+    key: AnswerKey,
     params: Mapping[int, Any],
     boards: Mapping[int, Scoreboard],
-    trained_on: set[str],
     out: RunFolder | None,
-) -> dict[str, Any]:
-    """Adds the scores to each seed's board, writes its answers in `out`, and says what counted."""
-    env = evaluator.env.unwrapped
-    if not isinstance(env, ArcEnv) or env.channels.answer_grid or not evaluator.scenario:
-        return {}
-    attempts = {seed: _attempts(evaluator, env, own, seed) for seed, own in params.items()}
-
-    tasks = load_scenario(evaluator.scenario)
-    tests = [(task.name, pair) for task in tasks for pair in task.tests]
-    known = [(name, pair, pair.output) for name, pair in tests if pair.output is not None]
-    scored = [(name, output) for name, pair, output in known if _counts(pair, trained_on)]
-    for seed, answers in attempts.items():
-        if scored:
-            boards[seed].test_scores = {t.name: _scores(t, answers, trained_on) for t in tasks}
-        if out is not None and tests:
-            page = _gallery(tasks, answers, trained_on)
-            out.write_answers(None if seed == min(params) else seed, _submission(answers), page)
-    report = {
-        "total": len(tests),
-        "scored": len(scored),
-        "without_output": [name for name, pair in tests if pair.output is None],
-        "contaminated": [name for name, pair, _ in known if not _counts(pair, trained_on)],
-        "too_large": [name for name, output in scored if max(output.shape) > env.layout.n],
-    }
-    return {"test_pairs": report}
+) -> dict[int, Scores]:
+    """Adds tasks' scores to each seed's board, writes answers in `out`, and returns `by_output`."""
+    by_output = {}
+    for seed, own in params.items():
+        attempts = _attempts(evaluator, own, seed)
+        boards[seed].test_scores, by_output[seed] = key.by_task(attempts), key.by_output(attempts)
+        if out is not None and any(attempts.values()):
+            number = None if seed == min(params) else seed
+            out.write_answers(number, _submission(attempts), key.gallery(attempts))
+    return by_output
 
 
-def _attempts(evaluator: Evaluator, env: ArcEnv, params: Any, seed: int) -> Attempts:
+def _attempts(evaluator: Evaluator, params: Any, seed: int) -> Attempts:
     """The grids on which a greedy episode ends, and a second, sampled one."""
+    env = evaluator.env.unwrapped
+    assert isinstance(env, ArcEnv)
     names = env.test_names()
     indices = len(env.episode_names()) + np.arange(len(names))
 
@@ -82,24 +130,6 @@ def _attempts(evaluator: Evaluator, env: ArcEnv, params: Any, seed: int) -> Atte
     return attempts
 
 
-def _counts(pair: Pair, trained_on: set[str]) -> bool:
-    return pair.output is not None and fingerprint(pair) not in trained_on
-
-
-def _hits(pair: Pair, two: Sequence[np.ndarray]) -> list[bool]:
-    return [pair.output is not None and np.array_equal(grid, pair.output) for grid in two]
-
-
-def _scores(task: Task, attempts: Attempts, trained_on: set[str]) -> Scores:
-    """The share of the task's test inputs that are answered exactly, as the ARC Prize counts."""
-    answered = zip(task.tests, attempts[task.name], strict=True)
-    hits = [_hits(pair, two) for pair, two in answered if _counts(pair, trained_on)]
-    return {
-        name: sum(any(two[:allowed]) for two in hits) / len(hits) if hits else None
-        for name, allowed in (("test_accuracy", 1), ("test_accuracy_2", 2))
-    }
-
-
 def _submission(attempts: Attempts) -> str:
     def entry(two: list[np.ndarray]) -> dict[str, Any]:
         return {f"attempt_{number}": grid.tolist() for number, grid in enumerate(two, 1)}
@@ -107,16 +137,12 @@ def _submission(attempts: Attempts) -> str:
     return json.dumps({name: [*map(entry, tests)] for name, tests in attempts.items()}) + "\n"
 
 
-def _gallery(tasks: Sequence[Task], attempts: Attempts, trained_on: set[str]) -> str:
-    def verdict(pair: Pair, two: list[np.ndarray]) -> str:
-        if not _counts(pair, trained_on):
-            return "unknown" if pair.output is None else "contaminated"
-        first, second = _hits(pair, two)
-        return "right" if first else "second attempt" if second else "wrong"
+def _right(pair: Pair, two: Sequence[np.ndarray]) -> list[bool]:
+    return [pair.output is not None and np.array_equal(grid, pair.output) for grid in two]
 
-    entries = []
-    for task in tasks:
-        answered = zip(task.tests, attempts[task.name], strict=True)
-        tests = [(pair.input, *two, pair.output, verdict(pair, two)) for pair, two in answered]
-        entries.append(Entry(task.name, task.demonstrations, tests))
-    return gallery_page(entries)
+
+def _shares(hits: Sequence[Sequence[bool]]) -> Scores:
+    return {
+        name: sum(any(two[:allowed]) for two in hits) / len(hits) if hits else None
+        for name, allowed in _ATTEMPTS_ALLOWED.items()
+    }

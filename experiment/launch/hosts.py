@@ -18,6 +18,7 @@ from arcbase.envs import InputError
 from arcbase.envs.settings import flatten
 from arcbase.experiment.errors import RunError
 from arcbase.experiment.schema import Distributed
+from arcbase.experiment.storage.arrays import from_host, to_host
 from arcbase.experiment.storage.run_folder import is_free
 from arcbase.experiment.training import trainer
 from arcbase.experiment.training.devices import placed
@@ -100,10 +101,9 @@ def _order(kind: int = 0, first: int = 0, stop: int = 0, planned: int = 0) -> li
 def _shared[T](arrays: T) -> T:
     """The leader's arrays, sent as bytes because a broadcast is a sum and would change dtypes."""
 
-    def as_bytes(leaf: Any) -> np.ndarray:
-        return np.frombuffer(np.asarray(leaf).tobytes(), np.uint8)
+    def like(leaf: Any, ours: np.ndarray, data: np.ndarray) -> Any:
+        return from_host(leaf, data.astype(np.uint8).view(ours.dtype).reshape(ours.shape))
 
-    def like(leaf: Any, data: np.ndarray) -> np.ndarray:
-        return data.astype(np.uint8).view(leaf.dtype).reshape(leaf.shape)
-
-    return jax.tree.map(like, arrays, broadcast_one_to_all(jax.tree.map(as_bytes, arrays)))
+    plain = jax.tree.map(to_host, arrays)
+    as_bytes = jax.tree.map(lambda x: np.frombuffer(x.tobytes(), np.uint8), plain)
+    return jax.tree.map(like, arrays, plain, broadcast_one_to_all(as_bytes))

@@ -1,20 +1,91 @@
-"""Lets the command that started a run resume it, even after a default has been retuned."""
+"""The rules for picking a run up again: what may change, and what it keeps of its own."""
 
 import copy
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from arcbase.envs import InputError
 from arcbase.envs.settings import flatten, key_of
 from arcbase.experiment.errors import warn
-from arcbase.experiment.storage.run_folder import RunFolder, is_free
+from arcbase.experiment.schema import Budget
+from arcbase.experiment.storage.checkpoints import Checkpoints
+from arcbase.experiment.storage.run_folder import RunFolder, differences, is_free
 
 _TUNED = "agent.", "network.", "arch.total_num_envs", "arch.total_timesteps", "arch.num_evaluation"
+
+
+def has_learned(folder: RunFolder) -> bool:
+    """If not, as after running out of memory, another experiment may have the folder."""
+    return bool(Checkpoints(folder).steps() or folder.holds_summary() or folder.metrics())
+
+
+def changes(
+    folder: RunFolder, values: Mapping[str, Any], data: Mapping[str, Any], budget: Budget
+) -> list[str]:
+    """What keeps this config from resuming the run. Test outputs play no part in training."""
+    stored, record = folder.config(), folder.record()
+    found = [
+        f"{key}: {old} there, {new} here" for key, (old, new) in differences(stored, values).items()
+    ]
+    least = record["planned_updates"] * budget.steps_per_update
+    least = max(least, folder.summary()["step"] if folder.holds_summary() else 0)
+    if budget.final_step < least:
+        old, new = (config["arch"]["total_timesteps"] for config in (stored, values))
+        found.append(f"arch.total_timesteps: {old} there, {new} here (at least {least})")
+    return found or [
+        f"{key}: {value} there, {data.get(key)} here (the task files have changed)"
+        for key, value in record["data"].items()
+        if value != data.get(key) and key != "test_output_hash"
+    ]
+
+
+def check_checkpoints(folder: RunFolder, budget: Budget) -> None:
+    """Refuses to train from the beginning over what has been learned."""
+    checkpoints = Checkpoints(folder)
+    steps = checkpoints.steps()
+    if steps and steps[0] > budget.final_step:
+        raise InputError(
+            f"{checkpoints.path} has none from before step {steps[0]}, so arch.total_timesteps "
+            "cannot be less than that."
+        )
+    if not steps and folder.holds_summary():
+        raise InputError(
+            f"{checkpoints.path} has no checkpoint to go on from. Use another run_dir."
+        )
+
+
+def take_back_extension(folder: RunFolder, values: Mapping[str, Any], budget: Budget) -> None:
+    """If the budget is that of the summary again, the run is finished as it was."""
+    step, stored = budget.final_step, folder.config()
+    extended = float(stored["arch"]["total_timesteps"]) > step
+    if extended and folder.holds_summary() and folder.summary()["step"] == step:
+        rows = [row for row in folder.metrics() if row["step"] <= step]
+        Checkpoints(folder).rewind(step)
+        folder.write_metrics(rows)
+        folder.mark(finished=True)
+        folder.write_config(values)
+
+
+def is_finished(folder: RunFolder, data: Mapping[str, Any], budget: Budget) -> bool:
+    if not (folder.record()["finished"] and folder.holds_summary()):
+        return False
+    summary = folder.summary()
+    if outputs_changed(summary, data):
+        warn("The test outputs have changed since this run was scored, so it is scored again.")
+        return False
+    return summary["step"] == budget.final_step
+
+
+def outputs_changed(scored_on: Mapping[str, Any], data: Mapping[str, Any]) -> bool:
+    """False if that is unknown."""
+    before, now = scored_on.get("test_output_hash"), data.get("test_output_hash")
+    return None not in (before, now) and before != now
 
 
 def with_stored_defaults(values: Mapping[str, Any], command: Sequence[str]) -> Mapping[str, Any]:
     """The config, with the run's own value for each key that the command leaves to a default."""
     folder = RunFolder(values["run_dir"])
-    if not folder.holds_run():
+    if not folder.holds_run() or not has_learned(folder):
         return values
     stored, started = folder.config(), folder.record().get("command")
     if started is None:  # Format 1 has no command, so only tuned keys of the same agent count.

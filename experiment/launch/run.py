@@ -10,11 +10,11 @@ import jax
 from jax.sharding import Mesh
 
 from arcbase.compat.stored import upgraded
-from arcbase.experiment.errors import warn
-from arcbase.experiment.evaluation import heldout
-from arcbase.experiment.evaluation.scores import combine_seeds
-from arcbase.experiment.launch import hosts
-from arcbase.experiment.launch.resuming import with_stored_defaults
+from arcbase.envs import InputError
+from arcbase.experiment.errors import explained_memory, warn
+from arcbase.experiment.evaluation.contamination import TrainedOn, tasks_seen
+from arcbase.experiment.evaluation.summary import final_scores
+from arcbase.experiment.launch import hosts, idle_settings, resuming
 from arcbase.experiment.launch.setup import Setup, prepare
 from arcbase.experiment.loggers import console
 from arcbase.experiment.loggers.wandb_mirror import WandbMirror
@@ -22,9 +22,13 @@ from arcbase.experiment.schema import Config
 from arcbase.experiment.storage.checkpoints import Checkpoints
 from arcbase.experiment.storage.provenance import provenance
 from arcbase.experiment.storage.run_folder import LAUNCH_KEYS, RunFolder
-from arcbase.experiment.training import snapshots
-from arcbase.experiment.training.devices import make_mesh
-from arcbase.experiment.training.loop import Loop
+from arcbase.experiment.training import devices, snapshots
+from arcbase.experiment.training.loop import Loop, diverged_at
+
+_LESS_MEMORY = (
+    "Lower arch.total_num_envs, arch.num_seeds, arch.tasks_at_once or the agent's sizes. "
+    "Until its first checkpoint, the same run_dir takes any settings."
+)
 
 
 def run(values: Mapping[str, Any], command: Sequence[str] | None = None) -> dict[str, Any]:
@@ -36,68 +40,105 @@ def run(values: Mapping[str, Any], command: Sequence[str] | None = None) -> dict
     hosts.join(Config.check(values).distributed)
     values = upgraded(_anchored(values))
     if command is not None and values["run_dir"] and jax.process_index() == 0:
-        values = with_stored_defaults(values, command)
-    setup = prepare(values)
-    hosts.check_same_experiment(values, setup.describe())
-    arch = setup.config.arch
-    mesh = make_mesh(arch.num_devices or (1 if arch.policy_per_task else None), arch.total_num_envs)
-    if jax.process_index() > 0:
-        hosts.follow(setup.parts, mesh, arch.seeds)
-        return {}
-    with hosts.leading():
-        return _lead(
-            {k: v for k, v in values.items() if k not in LAUNCH_KEYS}, command, setup, mesh
-        )
+        values = resuming.with_stored_defaults(values, command)
+    with explained_memory(_LESS_MEMORY):
+        setup = prepare(values)
+        hosts.check_same_experiment(values, setup.describe())
+        arch = setup.config.arch
+        num_devices = arch.num_devices or (1 if arch.policy_per_task else None)
+        mesh = devices.make_mesh(num_devices, arch.total_num_envs)
+        if jax.process_index() > 0:
+            hosts.follow(setup.parts, mesh, arch.seeds)
+            return {}
+        with hosts.leading():
+            stored = {key: value for key, value in values.items() if key not in LAUNCH_KEYS}
+            return _lead(stored, command, setup, mesh)
 
 
 def _lead(values: dict[str, Any], command: Any, setup: Setup, mesh: Mesh) -> dict[str, Any]:
-    config, budget = setup.config, setup.budget
+    config, budget, data = setup.config, setup.budget, setup.describe()
     name = f"{datetime.now():%Y-%m-%d_%H-%M-%S}_{secrets.token_hex(2)}"
-    folder, params, pairs = RunFolder(config.run_dir or Path("outputs", name)), None, set()
-    if config.init_from and not Checkpoints(folder).steps():
-        params = snapshots.initial_params(setup.parts, config.init_from, config.arch.num_seeds)
-    if not folder.holds_run():
-        pairs = heldout.training_pairs(setup.parts.env.unwrapped, config.init_from)
+    folder, params = RunFolder(config.run_dir or Path("outputs", name)), None
     values["run_dir"] = str(folder.path)
+    if Checkpoints(folder).steps() and folder.holds_run():
+        trained_on = TrainedOn.stored(folder)
+    else:
+        setup.check_apart_from_tasks(folder.path, "run_dir")
+        idle_settings.refuse_idle_operations(setup)
+        if config.init_from:
+            params = snapshots.initial_params(setup.parts, config.init_from, config.arch.num_seeds)
+        trained_on = TrainedOn.gathered(setup.scenarios.training, config.init_from)
 
     with folder.locked():
-        if not folder.holds_run():
-            folder.create(values, setup.describe(), budget.num_updates, pairs, command)
-        folder.check_resumable(values, setup.describe())
-        console.say(f"Training in {folder.path}", stderr=True)
-        if folder.record()["finished"] and folder.summary()["step"] == budget.final_step:
+        if _starts_anew(folder, values, data, setup):
+            pairs, patterns = trained_on
+            folder.create(values, data, budget.num_updates, pairs, command, patterns)
+        resuming.take_back_extension(folder, values, budget)
+        if resuming.is_finished(folder, data, budget):
             console.say("This run has finished. A larger arch.total_timesteps extends it.")
         else:
-            mirror, seeds = (
-                WandbMirror(config.logger.wandb, config.arch.seeds, folder),
-                config.arch.seeds,
-            )
-            given = setup.parts, setup.evaluator, mesh, seeds, budget, config.checkpoint
+            resuming.check_checkpoints(folder, budget)
+            mirror = WandbMirror(config.logger.wandb, config.arch.seeds, folder)
+            given = setup.parts, setup.evaluator, mesh, config.arch.seeds, budget, config.checkpoint
             loop = Loop(*given, folder, mirror, hosts.announce)
             loop.start(params)
+            _introduce(folder, setup, mesh, command, trained_on)
             folder.mark(finished=False)
             folder.write_config(values)
             with mirror:
-                _finish(loop, setup.describe(), config.logger.pictures)
-            folder.mark(finished=True)
+                _finish(loop, setup, trained_on)
+            folder.mark(finished=True, data=data)
         summary = folder.summary()
     console.show_summary(summary)
     console.say(f"Run folder: {folder.path}")
     return summary
 
 
-def _finish(loop: Loop, data: Mapping[str, Any], with_pictures: bool) -> None:
+def _starts_anew(folder: RunFolder, values: Any, data: Any, setup: Setup) -> bool:
+    """Otherwise it resumes. Raises if it can do neither."""
+    if not folder.holds_run():
+        return True
+    changes = "; ".join(resuming.changes(folder, values, data, setup.budget))
+    if not resuming.has_learned(folder):
+        if changes:
+            warn(f"Nothing was learned in {folder.path}, so it starts anew ({changes}).")
+        return bool(changes) or folder.record()["planned_updates"] != setup.budget.num_updates
+    if changes:
+        raise InputError(
+            f"{folder.path} holds a different experiment, by its {folder.DESCRIBED_IN}: "
+            f"{changes}. Give run_dir alone to resume it as it was, or give another run_dir."
+        )
+    return False
+
+
+def _introduce(
+    folder: RunFolder, setup: Setup, mesh: Mesh, command: Any, trained_on: TrainedOn
+) -> None:
+    """What the user should know before waiting for the result."""
+    on = devices.describe_devices(mesh.devices.flat)
+    console.say(f"Training in {folder.path} on {on}", stderr=True)
+    devices.warn_if_no_gpu()
+    idle_settings.warn_of(setup, command or ())
+    training, evaluated = setup.scenarios
+    if evaluated is not training:
+        seen = tasks_seen(evaluated, trained_on)
+        if seen["tasks_seen"] != [] or seen["tasks_partly_seen"]:
+            warn(console.tasks_seen_notice(seen, len(evaluated)))
+
+
+def _finish(loop: Loop, setup: Setup, trained_on: TrainedOn) -> None:
     """Trains, scores the test pairs, and writes the results."""
     boards, folder, params = loop.complete(), loop.folder, loop.params()
     facts = {"step": loop.step, "step_unit": loop.parts.agent.source.unit}
-    facts |= {**data, **loop.timings, **provenance()}
-    facts |= heldout.score_test_pairs(
-        loop.evaluator, params, boards, folder.training_pairs(), folder
+    facts |= {**setup.describe(), **loop.timings, **provenance()}
+    facts |= {"diverged_at": diverged_at(loop.rows)}
+    tasks = setup.scenarios.evaluation
+    folder.write_summary(
+        facts | final_scores(loop.evaluator, tasks, trained_on, params, boards, folder)
     )
-    folder.write_summary(facts | combine_seeds(boards))
     pictures = {}
     try:
-        if with_pictures:
+        if setup.config.logger.pictures:
             from arcbase.experiment.evaluation.pictures import draw  # matplotlib is slow to import.
 
             pictures = draw(loop.evaluator, folder, params)

@@ -7,11 +7,17 @@ from typing import Any
 from arcbase.envs import InputError
 from arcbase.envs.settings import key_of
 from arcbase.experiment.errors import warn
+from arcbase.experiment.launch import idle_settings
 from arcbase.experiment.launch.composition import overridden
+from arcbase.experiment.launch.resuming import outputs_changed
 from arcbase.experiment.launch.setup import Setup, prepare
+from arcbase.experiment.schema import Config
 from arcbase.experiment.storage.checkpoints import Checkpoints
 from arcbase.experiment.storage.run_folder import RunFolder
+from arcbase.experiment.training.devices import warn_if_no_gpu
 from arcbase.experiment.training.snapshots import load_params
+
+LESS_MEMORY = "Free the device, or play fewer tasks or episodes at a time."
 
 
 def load_policy(
@@ -19,38 +25,55 @@ def load_policy(
 ) -> tuple[RunFolder, Setup, int, dict[int, Any]]:
     """The folder, its setup after the overrides, the checkpoint's step, and parameters by seed."""
     folder = RunFolder.existing(run)
-    stored = folder.config()
+    stored, data = folder.config(), folder.record()["data"]
     keys = [key_of(override) for override in overrides]
     for key in keys:
-        if key.partition(".")[0] in stored.keys() - {"env", "reward", "evaluation"}:
+        if key.partition(".")[0] in Config.model_fields.keys() - {"env", "reward", "evaluation"}:
             raise InputError(
                 f"{key} belongs to the saved policy; override env, reward or evaluation."
             )
 
-    # Only the evaluated tasks are loaded, so either key may name them.
-    config = copy.deepcopy(stored)
+    config = overridden(_ready_for(keys, stored), overrides)
+    idle_settings.refuse_training_keys(keys, stored, config)
+    # With evaluation.scenario=null they are the training tasks, which are the run's own too.
+    to_training = "evaluation.scenario" in keys and config["evaluation"]["scenario"] is None
+    named = [key for key in keys if not (to_training and key == "evaluation.scenario")]
+    own_tasks = not any("scenario" in key or key == "env.canvas" for key in named)
     if "scenario" in config["env"]:
         _evaluate_on(config, config["evaluation"]["scenario"])
-        if "env.scenario.name" in keys:
-            _evaluate_on(config, "")
-        config = overridden(config, overrides)
-        _evaluate_on(config, config["evaluation"]["scenario"])
         config["env"]["task_weights"] = None
-        if stored["env"]["canvas"] is None and not any(map(_changes_canvas, keys)):
-            config["env"]["canvas"] = folder.record()["data"]["canvas"]
-    else:
-        config = overridden(config, overrides)
+        if own_tasks and stored["env"]["canvas"] is None:
+            config["env"]["canvas"] = data.get("canvas")
     setup = prepare(config)
-
-    before, now = folder.record()["data"]["evaluation_task_hash"], setup.describe()
-    if before != now["evaluation_task_hash"] and not any(map(_changes_canvas, keys)):
-        warn("The task files have changed since this run was trained.")
     step, params = load_params(setup.parts, folder, _step(folder, checkpoint))
-    return folder, setup, step, dict(zip(setup.config.arch.seeds, params, strict=True))
+    if len(params) != len(seeds := setup.config.arch.seeds):
+        raise InputError(
+            f"{Checkpoints(folder).path} holds {len(params)} seeds, and the config {len(seeds)}."
+        )
+
+    now = setup.describe()
+    before = data.get("task_hash" if to_training else "evaluation_task_hash")
+    if own_tasks and before != now["evaluation_task_hash"]:
+        warn("The task files have changed since this run was trained.")
+    if data["evaluation_task_hash"] == now["evaluation_task_hash"] and outputs_changed(data, now):
+        warn(
+            "The test outputs have changed, so the run's own test scores are stale. Training "
+            f"with run_dir={folder.path} scores it again."
+        )
+    idle_settings.warn_of(setup, overrides, training=False)
+    warn_if_no_gpu()
+    return folder, setup, step, dict(zip(seeds, params, strict=True))
 
 
-def _changes_canvas(key: str) -> bool:
-    return "scenario" in key or key == "env.canvas"
+def _ready_for(keys: Sequence[str], stored: Mapping[str, Any]) -> dict[str, Any]:
+    """Only the evaluated tasks are loaded, so `env.scenario` may name them too."""
+    config = copy.deepcopy(dict(stored))
+    if "scenario" in config["env"]:
+        if not any(key.startswith("evaluation.scenario") for key in keys):
+            _evaluate_on(config, config["evaluation"]["scenario"])
+        if "env.scenario.name" in keys:
+            config["env"]["scenario"] |= {"path": None, "tasks": None}
+    return config
 
 
 def _evaluate_on(config: dict[str, Any], scenario: Any) -> None:
@@ -68,5 +91,5 @@ def _step(folder: RunFolder, checkpoint: str) -> int | None:
     if checkpoint != "best":
         raise InputError(f"--checkpoint takes latest, best or a step, not '{checkpoint}'.")
     if (best := Checkpoints(folder).best()) is None:
-        raise InputError(f"{folder.path} has no evaluated checkpoint yet.")
+        raise InputError(f"{folder.metrics_file} has no evaluation of a checkpoint yet.")
     return best

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import flax.linen as nn
@@ -9,13 +10,14 @@ import jax
 
 from arcbase.agents.interface import Agent, Spec
 from arcbase.envs import InputError, make_env
-from arcbase.envs.arc.build import evaluation_scenario
+from arcbase.envs.arc.build import Scenarios, evaluation_scenario, read_scenarios
 from arcbase.envs.arc.config import Augmentation
 from arcbase.envs.arc.environment import ArcEnv
 from arcbase.envs.interface import Environment
 from arcbase.envs.samplers import TaskSampler
 from arcbase.envs.settings import instantiate
 from arcbase.experiment.evaluation.episodes import Evaluator
+from arcbase.experiment.evaluation.heldout import hash_test_outputs
 from arcbase.experiment.schema import Budget, Config
 from arcbase.experiment.training.update import Parts
 
@@ -26,16 +28,33 @@ class Setup:
     parts: Parts
     evaluator: Evaluator
     budget: Budget
+    scenarios: Scenarios  # read once, so that the score is of the files as they were at the start
+
+    def check_apart_from_tasks(self, path: Path, option: str) -> None:
+        """Every JSON file below a task folder is read as a task, unless it is hidden."""
+        for scenario in (self.config.env.get("scenario"), self.config.evaluation.scenario):
+            if isinstance(scenario, dict) and scenario.get("path"):
+                tasks = Path(str(scenario["path"])).expanduser().resolve()
+                if path.is_relative_to(tasks) and "/." not in str(path).removeprefix(str(tasks)):
+                    raise InputError(
+                        f"{path} is inside the task folder {tasks}, so what is written there "
+                        f"would be read as tasks. Give {option} a place outside it."
+                    )
 
     def describe(self) -> dict[str, Any]:
         evaluated = self.evaluator.env.describe().get("task_hash")
-        return self.parts.env.describe() | {"evaluation_task_hash": evaluated}
+        data = self.parts.env.describe() | {"evaluation_task_hash": evaluated}
+        if self.scenarios.evaluation and not data["answer_shown"]:
+            data["test_output_hash"] = hash_test_outputs(self.scenarios.evaluation)
+        return data
 
 
 def prepare(values: Mapping[str, Any]) -> Setup:
     config = Config.check(values)
     network = instantiate("network", config.network, nn.Module)
-    (env, env_params), evaluation = make_env(values)
+    arc = config.env.get("name", "arc") == "arc" and "_target_" not in config.env
+    scenarios = read_scenarios(values) if arc else Scenarios()
+    (env, env_params), evaluation = make_env({**values, "scenarios": scenarios})
     bare, arch = env.unwrapped, config.arch
     spec = Spec(
         env.observation_space(env_params),
@@ -49,9 +68,8 @@ def prepare(values: Mapping[str, Any]) -> Setup:
     # Tracing the network lets a head refuse an action space.
     jax.eval_shape(lambda: agent.init_params(jax.random.key(0)))
 
-    arc = isinstance(bare, ArcEnv)
     steered = arc and agent.source.needs_rollouts and not arch.policy_per_task
-    num_tasks = len(bare.tasks) if steered else None  # type: ignore[attr-defined]
+    num_tasks = len(scenarios.training) if steered else None
     sampler = instantiate("sampler", config.sampler, TaskSampler, num_tasks=num_tasks)
     if not steered and type(sampler) is not TaskSampler:
         raise InputError("A task sampler needs one policy that takes actions on ARC tasks.")
@@ -68,6 +86,7 @@ def prepare(values: Mapping[str, Any]) -> Setup:
         Parts(env, env_params, agent, sampler),
         Evaluator(*evaluation, agent, config.evaluation, scenario),
         Budget(num_updates, steps_per_update, arch.num_evaluation),
+        scenarios,
     )
 
 

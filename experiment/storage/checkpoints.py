@@ -6,50 +6,29 @@ of its files, and gets its final name only once that list is on disk.
 
 import hashlib
 import json
+import math
 import os
+import re
 import shutil
 import tempfile
-from collections.abc import Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import jax
 import numpy as np
+from pydantic import TypeAdapter
 
 from arcbase.compat.stored import with_new_names
 from arcbase.envs import InputError
 from arcbase.experiment.errors import cannot_write, warn
+from arcbase.experiment.storage.arrays import Arrays
 from arcbase.experiment.storage.run_folder import RunFolder
-
-type Arrays = dict[str, np.ndarray]
 
 
 class Saved(NamedTuple):
     step: int
     arrays: Arrays
-
-
-def to_arrays(tree: Any) -> Arrays:
-    """Host copies of a pytree's leaves, by path: they outlive donation, and name no device."""
-    return {_name(path): np.array(leaf) for path, leaf in jax.tree.leaves_with_path(tree)}
-
-
-def from_arrays[T](like: T, arrays: Arrays, source: Path) -> T:
-    """The pytree of `like`'s structure and shapes."""
-
-    def leaf(path: Any, wanted: Any) -> np.ndarray:
-        found = arrays.get(_name(path))
-        if found is None or found.shape != wanted.shape:
-            there = "missing" if found is None else found.shape
-            raise InputError(
-                f"The checkpoint in {source} does not fit this config: {_name(path)} is {there} "
-                f"there and {wanted.shape} here. The network, action mode, operations and "
-                "channels must be the same, and with a flat head the canvas too."
-            )
-        return found
-
-    return jax.tree.map_with_path(leaf, like)
 
 
 class Checkpoints:
@@ -58,15 +37,20 @@ class Checkpoints:
         self.path = folder.path / "checkpoints"
         self._writer = ThreadPoolExecutor(1)
         self._writing: Future[None] | None = None
+        self.summarised: int | None = None  # the step to go back to if an extension is given up
 
     def steps(self) -> list[int]:
-        return sorted(int(p.name) for p in self.path.glob("*") if p.name.isdecimal())
+        """Whatever else is in the folder is somebody else's, and is left alone."""
+        parts = *self.path.glob("*/state"), *self.path.glob("*/sha256.json")
+        names = {part.parent.name for part in parts}
+        return sorted(int(name) for name in names if re.fullmatch("[1-9][0-9]*", name))
 
     def best(self) -> int | None:
         """The kept step with the best evaluation on demonstration pairs; the latest of equals."""
         scores: dict[int, list[tuple[float, float]]] = {step: [] for step in self.steps()}
         for row in self._folder.metrics():
-            scores.get(row["step"], []).append((row.get("accuracy", 0), row["episode_return"]))
+            score = row.get("accuracy") or 0, row.get("episode_return") or 0
+            scores.get(row["step"], []).append(score)
         ranked = [(*np.mean(rows, 0), step) for step, rows in scores.items() if rows]
         return max(ranked)[-1] if ranked else None
 
@@ -85,28 +69,32 @@ class Checkpoints:
         if self._writing is not None and self._writing.done():
             self.wait()
 
-    def load(self, step: int | None = None) -> Saved | None:
+    def load(self, step: int | None = None, up_to: float = math.inf) -> Saved | None:
         """That step, or else the newest intact one; None if there are none at all."""
-        steps = self.steps()
+        steps = [each for each in self.steps() if each <= up_to]
         if step is not None and step not in steps:
             raise InputError(f"{self.path} has no step {step}; it has {steps}.")
+        damaged: dict[Path, str] = {}
         for candidate in reversed(steps) if step is None else [step]:
             path = self.path / str(candidate)
-            if _intact(path):
+            if (fault := _fault(path)) is None:
+                for each, file in damaged.items():
+                    warn(f"The checkpoint {each} is damaged ({file}), so it is passed over.")
                 with _orbax() as orbax:
                     return Saved(candidate, with_new_names(orbax.restore(path / "state")))
-            warn(f"The checkpoint {path} is damaged, so it is passed over.")
-        if steps:
-            raise InputError(f"{self.path} has no intact checkpoint to use.")
+            damaged[path] = fault
+        if damaged:
+            files = ", ".join(f"{each.name}/{file}" for each, file in damaged.items())
+            raise InputError(f"{self.path} has no intact checkpoint to use. Damaged: {files}.")
         return None
 
-    def discard_after(self, step: int) -> None:
-        """Clears away unfinished checkpoints, and the damaged ones that `load` passed over."""
+    def rewind(self, step: int) -> None:
+        """Sets later checkpoints aside, and clears away those that were never finished."""
         for path in self.path.glob(".*"):
-            shutil.rmtree(path, ignore_errors=True)
-        for later in self.steps():
-            if later > step:
-                self._remove(later)
+            if re.fullmatch(r"\.[0-9]+\.(tmp|old)", path.name):
+                shutil.rmtree(path, ignore_errors=True)
+        if later := [self.path / str(each) for each in self.steps() if each > step]:
+            self._folder.set_aside(later)
 
     def _write(self, step: int, arrays: Arrays, keep: int) -> None:
         draft = self.path / f".{step}.tmp"
@@ -124,9 +112,9 @@ class Checkpoints:
             shutil.rmtree(draft, ignore_errors=True)
             reason = getattr(error, "strerror", None) or error
             raise cannot_write(self.path / str(step), reason) from error
-        best = self.best()
+        kept = self.best(), self.summarised
         for old in self.steps()[:-keep]:
-            if old != best:
+            if old not in kept:
                 self._remove(old)
 
     def _remove(self, step: int) -> None:
@@ -150,10 +138,6 @@ def _try_room(folder: Path, arrays: Arrays) -> None:
         file.write(bytes(sum(array.nbytes + 16_384 for array in arrays.values())))  # with folders
 
 
-def _name(path: Any) -> str:
-    return jax.tree_util.keystr(path, simple=True, separator=".").replace("/", ".")
-
-
 def _digest(file: Path) -> str:
     with file.open("rb") as stream:
         return hashlib.file_digest(stream, "sha256").hexdigest()
@@ -164,12 +148,17 @@ def _digests(path: Path) -> dict[str, str]:
     return {str(file.relative_to(path)): _digest(file) for file in files}
 
 
-def _intact(path: Path) -> bool:
+def _fault(path: Path) -> str | None:
+    """The first file of a checkpoint that is not as it was written."""
     try:
-        listed: Mapping[str, str] = json.loads((path / "sha256.json").read_bytes())
-        return bool(listed) and all(_digest(path / name) == listed[name] for name in listed)
+        listed = TypeAdapter(dict[str, str]).validate_json((path / "sha256.json").read_bytes())
+        found = _digests(path)
     except (OSError, ValueError):
-        return False
+        return "sha256.json"
+    wrong = [name for name in listed if found.get(name) != listed[name]]
+    if len(wrong) == len(listed):
+        return "sha256.json" if found else "state"
+    return wrong[0] if wrong else None
 
 
 def _sync(path: Path) -> None:

@@ -1,20 +1,26 @@
-"""A run's files, its lock, and the rules for picking it up again. docs/runs.md has the format."""
+"""A run's files. docs/runs.md has the format.
 
-import fcntl
+A reader gives sound content, or raises an InputError of one line that names the file.
+"""
+
 import json
 import os
 import secrets
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
 import yaml
+from pydantic import TypeAdapter, ValidationError
 
 from arcbase.compat.stored import upgraded
 from arcbase.envs import InputError
 from arcbase.envs.settings import flatten
-from arcbase.experiment.errors import cannot_write
+from arcbase.experiment.errors import cannot_write, warn
+from arcbase.experiment.schema import Config
+from arcbase.experiment.storage import contents, locks
 
 FORMAT_VERSION = 2
 
@@ -34,14 +40,31 @@ _FREE_KEYS = (
     "evaluation.scenario.path",
 )
 
+# What a run writes before its run.json, and after.
+_FIRST_FILES = "config.yaml", "training_pairs.json", "training_patterns.json"
+_LATER_FILES = (
+    *("metrics.jsonl", "summary.json", "checkpoints", "wandb", "submission.json", "gallery.html"),
+    *("learning_curve.png", "replay.png", "replay.gif"),
+)
+
 
 def is_free(key: str) -> bool:
     return any(key == free or key.startswith(f"{free}.") for free in _FREE_KEYS)
 
 
+def differences(config: Mapping[str, Any], other: Mapping[str, Any]) -> dict[str, tuple[Any, Any]]:
+    """The keys that make the two different experiments, with both values."""
+    ours, theirs = dict(flatten(config)), dict(flatten(other))
+    both = {key: (ours.get(key), theirs.get(key)) for key in ours | theirs if not is_free(key)}
+    return {key: two for key, two in both.items() if two[0] != two[1]}
+
+
 class RunFolder:
+    DESCRIBED_IN = "config.yaml and run.json"
+
     def __init__(self, path: str | Path) -> None:
         self.path = Path(path).expanduser().resolve()
+        self.metrics_file = self.path / "metrics.jsonl"
 
     @classmethod
     def existing(cls, path: str | Path) -> "RunFolder":
@@ -52,57 +75,69 @@ class RunFolder:
         return folder
 
     def holds_run(self) -> bool:
-        return (self.path / "run.json").exists()
+        return os.path.exists(self.path / "run.json")
+
+    def holds_summary(self) -> bool:
+        return os.path.exists(self.path / "summary.json")
+
+    def owns(self, path: Path) -> bool:
+        """Whether writing to `path` would destroy something of this run."""
+        names = "run.json", *_FIRST_FILES, *_LATER_FILES
+        return any(path.resolve().is_relative_to(self.path / name) for name in names)
 
     def record(self) -> dict[str, Any]:
         """What was fixed when the run began."""
-        record = self._read("run.json", json.loads)
+        record = self._read("run.json", json.loads, contents.Versioned)
         if record["format_version"] > FORMAT_VERSION:
             raise InputError(
-                f"{self.path} has format_version {record['format_version']}, and this arcbase "
-                f"reads up to {FORMAT_VERSION}. Upgrade arcbase."
+                f"{self.path / 'run.json'} has format_version {record['format_version']}, and "
+                f"this arcbase reads up to {FORMAT_VERSION}. Upgrade arcbase."
             )
-        return record
+        return self._read("run.json", json.loads, contents.Record)
 
     def config(self) -> dict[str, Any]:
-        return upgraded(self._read("config.yaml", yaml.safe_load))
+        """As the run was trained: an edit that would make it another experiment is refused."""
+        config = upgraded(self._read("config.yaml", yaml.safe_load, contents.StoredConfig))
+        copy = self.record().get("config") if self.holds_run() else None
+        with self._reading("config.yaml"):
+            as_json = json.loads(json.dumps(config, default=str, skipkeys=True))
+            edits = differences(as_json, upgraded(copy)) if copy else {}
+            if as_json != copy and not edits:
+                Config.check(config)
+        if edits:
+            listed = [f"{key} is {now!r}, not {then!r}" for key, (now, then) in edits.items()]
+            raise InputError(
+                f"{self.path / 'config.yaml'} is not the config that run.json records: "
+                f"{'; '.join(listed[:5])}{'; ...' * (len(listed) > 5)}. Put it back as it was. "
+                "For other settings, start another run with init_from."
+            )
+        return config
 
     def summary(self) -> dict[str, Any]:
-        return self._read("summary.json", json.loads)
+        return self._read("summary.json", json.loads, contents.Summary)
 
     def training_pairs(self) -> set[str]:
         """Fingerprints of the pairs that this run, and those it started from, learned from."""
-        return set(self._read("training_pairs.json", json.loads))
+        return set(self._read("training_pairs.json", json.loads, contents.Fingerprints))
+
+    def training_patterns(self) -> set[str] | None:
+        """The same, blind to symmetry and colour. None if one of those runs did not keep them."""
+        if not (self.path / "training_patterns.json").exists():
+            return None
+        return set(self._read("training_patterns.json", json.loads, contents.Fingerprints))
 
     def metrics(self) -> list[dict[str, Any]]:
-        if not (self.path / "metrics.jsonl").exists():
+        if not self.metrics_file.exists():
             return []
-        return self._read(
-            "metrics.jsonl", lambda text: [*map(json.loads, text.strip().splitlines())]
-        )
+        return self._read("metrics.jsonl", self._rows, list[contents.MetricsRow])
 
-    @contextmanager
-    def locked(self) -> Iterator[None]:
+    def locked(self) -> AbstractContextManager[None]:
         """Makes the folder if need be, and holds it until the block or the process ends."""
-        if not self.holds_run() and not (self.path / ".lock").exists():
-            for name in ("config.yaml", "metrics.jsonl", "summary.json", "checkpoints", "wandb"):
-                if (self.path / name).exists():
-                    raise InputError(
-                        f"{self.path} has a {name} but is no run. Use another run_dir."
-                    )
-        try:
-            self.path.mkdir(parents=True, exist_ok=True)
-            lock = (self.path / ".lock").open("a")
-        except OSError as error:
-            raise InputError(
-                f"Cannot use {self.path} as the run folder: {error.strerror}."
-            ) from None
-        with lock:
-            try:
-                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except BlockingIOError:
-                raise InputError(f"Another process is training in {self.path}.") from None
-            yield
+        if self.holds_run():
+            self.record()
+        else:
+            self._check_vacant()
+        return locks.holding(self.path / ".lock")
 
     def create(
         self,
@@ -110,41 +145,28 @@ class RunFolder:
         data: Mapping[str, Any],
         planned: int,
         pairs: set[str],
-        command: Sequence[str] | None,
+        command: Sequence[str] | None = None,
+        patterns: set[str] | None = None,
     ) -> None:
+        (self.path / "run.json").unlink(missing_ok=True)  # of a start that learned nothing
         self.write_config(config)
         self.write_json("training_pairs.json", sorted(pairs))
+        if patterns is None:
+            (self.path / "training_patterns.json").unlink(missing_ok=True)
+        else:
+            self.write_json("training_patterns.json", sorted(patterns))
         record = {"id": secrets.token_hex(6), "planned_updates": planned, "data": data}
-        record["command"] = command
-        self.write_json("run.json", {"format_version": FORMAT_VERSION, **record, "finished": False})
+        record |= {"finished": False, "command": command, "config": config}
+        self.write_json("run.json", {"format_version": FORMAT_VERSION, **record})
 
-    def check_resumable(self, config: Mapping[str, Any], data: Mapping[str, Any]) -> None:
-        stored_data = self.record()["data"]
-        old, new = dict(flatten(self.config())), dict(flatten(config))
-        keys = [key for key in old | new if not is_free(key) and old.get(key) != new.get(key)]
-        if float(new["arch.total_timesteps"]) < float(old["arch.total_timesteps"]):
-            keys.append("arch.total_timesteps")
-        changes = [f"{key}: {old.get(key)} there, {new.get(key)} here" for key in keys]
-        changes = changes or [
-            f"{key}: {value} there, {data.get(key)} here (the task files have changed)"
-            for key, value in stored_data.items()
-            if value != data.get(key)
-        ]
-        if changes:
-            raise InputError(
-                f"{self.path} holds a different experiment:\n  " + "\n  ".join(changes) + "\n"
-                "Give run_dir alone to resume it as it was, or give another run_dir."
-            )
-
-    def mark(self, finished: bool) -> None:
-        self.write_json(
-            "run.json", self.record() | {"format_version": FORMAT_VERSION, "finished": finished}
-        )
-        if not finished:
-            (self.path / "summary.json").unlink(missing_ok=True)
+    def mark(self, finished: bool, data: Mapping[str, Any] | None = None) -> None:
+        """`data` is what the summary was scored on, if it has just been written."""
+        self._amend({"finished": finished} | ({} if data is None else {"data": data}))
 
     def write_config(self, config: Mapping[str, Any]) -> None:
         self._replace("config.yaml", yaml.safe_dump(config, sort_keys=False, allow_unicode=True))
+        if self.holds_run():
+            self._amend({"config": config})
 
     def write_json(self, name: str, values: Any) -> None:
         self._replace(name, json.dumps(values, indent=2) + "\n")
@@ -163,6 +185,49 @@ class RunFolder:
     def picture(self, name: str, seed: int | None = None) -> Path:
         return self.path / f"{name}{_suffix(seed)}.png"
 
+    def set_aside(self, paths: Sequence[Path]) -> None:
+        """Moves them out of the run's way, beside a copy of the metrics as they stand."""
+        place = Path("set_aside", f"{datetime.now():%Y-%m-%d_%H-%M-%S}_{secrets.token_hex(2)}")
+        try:
+            (self.path / place).mkdir(parents=True)
+            RunFolder(self.path / place).write_metrics(self.metrics())
+            for path in paths:
+                path.rename(self.path / place / path.name)
+        except OSError as error:
+            raise cannot_write(self.path / place, error.strerror) from error
+        names = ", ".join(str(path.relative_to(self.path)) for path in paths)
+        warn(f"Moved {names} to {self.path / place}, which you may delete.")
+
+    def _check_vacant(self) -> None:
+        if os.path.exists(self.path / "jobs.json"):
+            raise InputError(
+                f"{self.path} is a sweep's folder: it has a jobs.json. To resume the sweep, give "
+                "its whole command, with -m; to resume one job, give that job's folder."
+            )
+        begun = os.path.exists(self.path / ".lock")
+        for name in _LATER_FILES if begun else (*_FIRST_FILES, *_LATER_FILES):
+            if os.path.exists(self.path / name):
+                raise InputError(
+                    f"{self.path} has a {name} but is no run: it has no run.json. "
+                    "Use another run_dir."
+                )
+        if any(self.path.glob("*/run.json")):
+            warn(f"{self.path} holds other runs, and now becomes a run itself.")
+
+    def _amend(self, changes: Mapping[str, Any]) -> None:
+        self.write_json("run.json", {**self.record(), "format_version": FORMAT_VERSION, **changes})
+
+    def _rows(self, text: bytes) -> list[Any]:
+        lines, rows = text.strip().splitlines(), []
+        for number, line in enumerate(lines, 1):
+            try:
+                rows.append(json.loads(line))
+            except ValueError:
+                if number < len(lines) or not line.startswith(b"{"):
+                    raise ValueError(f"line {number} is not JSON") from None
+                warn(f"The last line of {self.metrics_file} is cut off, and left out.")
+        return rows
+
     def _replace(self, name: str, text: str) -> None:
         """After a kill or a full disk, the file is either the old one or the new one."""
         draft = self.path / f".{name}.tmp"
@@ -173,14 +238,31 @@ class RunFolder:
                 os.fsync(file.fileno())
             draft.replace(self.path / name)
         except OSError as error:
-            draft.unlink(missing_ok=True)
+            if draft.is_file():
+                draft.unlink()
             raise cannot_write(self.path / name, error.strerror) from error
 
-    def _read(self, name: str, parse: Any) -> Any:
+    def _read(self, name: str, parse: Callable[[bytes], Any], kind: Any) -> Any:
+        with self._reading(name):
+            content = parse((self.path / name).read_bytes())
+            TypeAdapter(kind).validate_python(content, strict=True)
+        return content
+
+    @contextmanager
+    def _reading(self, name: str) -> Iterator[None]:
         try:
-            return parse((self.path / name).read_bytes())
-        except (OSError, ValueError, yaml.YAMLError) as error:
-            raise InputError(f"Cannot read {self.path / name}: {error}") from None
+            yield
+        except (OSError, ValueError, RecursionError, yaml.YAMLError) as error:
+            raise InputError(f"Cannot read {self.path / name}: {_cause(error)}.") from None
+
+
+def _cause(error: Exception) -> str:
+    text = getattr(error, "strerror", None) or str(error)
+    if isinstance(error, ValidationError):
+        first = error.errors()[0]
+        where = ".".join(map(str, first["loc"])) or "content"
+        text = f"it is damaged, or not arcbase's ({where}: {first['msg']})"
+    return " ".join(text.split()).rstrip(".")
 
 
 def _suffix(seed: int | None) -> str:

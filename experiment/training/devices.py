@@ -1,13 +1,17 @@
 """The devices of a run. Environments and minibatches are split among them."""
 
+from collections import Counter
+from collections.abc import Iterable
+from importlib import metadata
 from typing import Any
 
 import jax
-import numpy as np
 from jax import Array
 from jax.sharding import AxisType, Mesh, NamedSharding, PartitionSpec
 
 from arcbase.envs import InputError
+from arcbase.experiment.errors import warn
+from arcbase.experiment.storage.arrays import from_host, to_host
 
 
 def make_mesh(num_devices: int | None, num_envs: int) -> Mesh:
@@ -28,6 +32,23 @@ def make_mesh(num_devices: int | None, num_envs: int) -> Mesh:
     return Mesh(jax.devices()[:count], ("envs",), axis_types=(AxisType.Auto,))
 
 
+def describe_devices(devices: Iterable[Any]) -> str:
+    kinds = Counter(device.device_kind for device in devices)
+    return ", ".join(f"{count} × {kind}" for kind, count in kinds.items())
+
+
+def warn_if_no_gpu() -> None:
+    """JAX falls back to the CPU when its GPU plugin finds no card, or too old a driver."""
+    plugins = metadata.entry_points(group="jax_plugins").names
+    asked = (jax.config.jax_platforms or "").startswith("cpu")  # type: ignore[attr-defined]
+    if plugins and jax.default_backend() == "cpu" and not asked:
+        warn(
+            f"JAX has a GPU plugin ({', '.join(sorted(plugins))}) but finds no GPU, so this runs "
+            "on the CPU. Check nvidia-smi and CUDA_VISIBLE_DEVICES; CUDA 13 needs driver 580 or "
+            "later. JAX_PLATFORMS=cpu says that the CPU is meant."
+        )
+
+
 def placed[T](mesh: Mesh, arrays: T) -> T:
     """Whole on every device, as the carry is between chunks, so that `train` is compiled once."""
     whole = NamedSharding(mesh, PartitionSpec())
@@ -36,6 +57,6 @@ def placed[T](mesh: Mesh, arrays: T) -> T:
         if whole.is_fully_addressable or (isinstance(x, Array) and not x.is_fully_addressable):
             return jax.device_put(x, whole)
         # Here `device_put` would wait for the other processes, to compare their values with ours.
-        return jax.make_array_from_process_local_data(whole, np.asarray(x))
+        return from_host(x, jax.make_array_from_process_local_data(whole, to_host(x)))
 
     return jax.tree.map(place, arrays)

@@ -1,7 +1,7 @@
 """Python's part of training: train a chunk, save, evaluate, log, repeat."""
 
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from operator import itemgetter
 from typing import Any
@@ -10,7 +10,7 @@ import jax
 import numpy as np
 from jax.sharding import Mesh
 
-from arcbase.experiment.errors import RunError
+from arcbase.experiment.errors import RunError, warn
 from arcbase.experiment.evaluation.episodes import Evaluator
 from arcbase.experiment.evaluation.scores import Scoreboard, metrics_row
 from arcbase.experiment.loggers import console
@@ -25,6 +25,15 @@ from arcbase.experiment.training.signals import StopRequest
 from arcbase.experiment.training.update import Parts
 
 _CHUNK_SECONDS = 1.0  # how often Python wakes, to move the bar and look for signals
+_HUGE_LOSS = 1e6  # The agents' losses are near 1, and pass this at a learning rate of about 10.
+
+
+def diverged_at(rows: Sequence[Mapping[str, Any]]) -> int | None:
+    """The first evaluation before which a loss was huge, though finite."""
+    for row in rows:
+        if any(name.endswith("loss") and abs(x or 0) > _HUGE_LOSS for name, x in row.items()):
+            return row["step"]
+    return None
 
 
 def next_evaluation(update: int, planned: int, count: int) -> int:
@@ -70,7 +79,9 @@ class Loop:
 
     def start(self, params: Any) -> None:
         """From the newest intact checkpoint, or else from `params`. It writes nothing."""
-        saved = self.checkpoints.load()
+        rows, saved = self.folder.metrics(), self.checkpoints.load(up_to=self.budget.final_step)
+        if self.folder.holds_summary():
+            self.checkpoints.summarised = self.folder.summary()["step"]
         state = trainer.start(self.parts, np.array(self.seeds, np.uint32), params)
         if saved is not None:
             console.say(f"Resuming from step {saved.step:,}.")
@@ -79,12 +90,14 @@ class Loop:
             self.wall_origin -= float(saved.arrays["clock.wall_seconds"])
             self.train_seconds = float(saved.arrays["clock.train_seconds"])
         self.state = placed(self.mesh, state)
+        # An evaluation that has lost a seed's line is played again.
+        whole = sum(row["step"] == self.step for row in rows) == len(self.seeds)
+        self.rows = [r for r in rows if r["step"] < self.step or (whole and r["step"] == self.step)]
 
     def complete(self) -> dict[int, Scoreboard]:
         """Trains to the end of the budget. Returns each seed's last evaluation."""
-        self.rows = [row for row in self.folder.metrics() if row["step"] <= self.step]
+        self.checkpoints.rewind(self.step)
         self.folder.write_metrics(self.rows)
-        self.checkpoints.discard_after(self.step)
         self.mirror.open(self.rows, self.budget.final_step)
         unit = self.parts.agent.source.unit
         with progress_bar(self.step, self.budget.final_step, unit) as show:
@@ -98,9 +111,8 @@ class Loop:
         chunk = 1
         try:
             while True:
-                due = self.update > 0 and self.update == min(
-                    total, next_evaluation(self.update - 1, self.planned, count)
-                )
+                scheduled = min(total, next_evaluation(self.update - 1, self.planned, count))
+                due = 0 < self.update == scheduled or self.step == self.checkpoints.summarised
                 waited = time.monotonic() - self.saved_at
                 if due or waited > self.saving.interval_seconds or self.stop.asked:
                     self._save()
@@ -166,6 +178,8 @@ class Loop:
         self.folder.write_metrics(self.rows)
         self.mirror.log(rows)
         console.show_evaluation(rows)
+        if diverged_at(self.rows) == self.step:
+            warn(console.divergence_notice(self.step))
 
     def _logged(self) -> bool:
         return bool(self.rows) and self.rows[-1]["step"] == self.step

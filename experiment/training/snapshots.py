@@ -8,13 +8,8 @@ import numpy as np
 
 from arcbase.envs import InputError
 from arcbase.envs.interface import Environment
-from arcbase.experiment.storage.checkpoints import (
-    Arrays,
-    Checkpoints,
-    Saved,
-    from_arrays,
-    to_arrays,
-)
+from arcbase.experiment.storage.arrays import Arrays, from_arrays, leaf_names, to_arrays
+from arcbase.experiment.storage.checkpoints import Checkpoints, Saved
 from arcbase.experiment.storage.run_folder import RunFolder
 from arcbase.experiment.training.trainer import TrainState
 from arcbase.experiment.training.update import Carry, Parts
@@ -23,7 +18,7 @@ from arcbase.experiment.training.update import Carry, Parts
 @partial(jax.jit, static_argnames=("env", "method"))
 def _convert(env: Environment, method: str, states: Any) -> Any:
     convert = getattr(env, method)
-    # One environment's step count is a scalar, so its axes here are seeds, any tasks, and envs.
+    # `AutoReset` counts steps in a scalar, whose axes here are seeds, any tasks, and envs.
     for _ in range(min(leaf.ndim for leaf in jax.tree.leaves(states))):
         convert = jax.vmap(convert)
     return convert(states)
@@ -49,9 +44,10 @@ def restore(env: Environment, like: TrainState, saved: Saved, folder: RunFolder)
 
 def load_params(parts: Parts, folder: RunFolder, step: int | None = None) -> tuple[int, list[Any]]:
     """A checkpoint's step and each of its seeds' parameters, checked against the agent."""
-    saved = Checkpoints(folder).load(step)
+    checkpoints = Checkpoints(folder)
+    saved = checkpoints.load(step)
     if saved is None:
-        raise InputError(f"{folder.path} has no checkpoint yet.")
+        raise InputError(f"{checkpoints.path} has no checkpoint yet.")
     spec, tasks = parts.agent.spec, parts.env.describe().get("task_hash")
     per_task = folder.config()["arch"]["policy_per_task"]
     if per_task and not spec.num_policies:
@@ -63,7 +59,7 @@ def load_params(parts: Parts, folder: RunFolder, step: int | None = None) -> tup
     stored = jax.tree.map(lambda x: x.update(shape=leading + x.shape) if per_task else x, shapes)
     like = {"agent": {"params": stored}}
     arrays = {name: x for name, x in saved.arrays.items() if name.startswith("agent.params.")}
-    if unused := sorted(arrays.keys() - {*to_arrays(jax.tree.map(lambda _: 0, like))}):
+    if unused := sorted(arrays.keys() - {*leaf_names(like)}):
         raise InputError(
             f"The checkpoint in {folder.path} does not fit this config: {unused[0]} has no place "
             "here. The network and the action mode must be the same."

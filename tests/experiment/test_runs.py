@@ -162,7 +162,7 @@ def test_the_latest_few_checkpoints_and_the_best_are_kept(tmp_path):
     for step, accuracy in enumerate([0.1, 0.9, 0.3, 0.2, 0.4, 0.5], 1):
         checkpoints.save(step, {"x": np.full(3, step)}, keep=2)
         checkpoints.wait()
-        rows.append({"step": step, "accuracy": accuracy, "episode_return": -accuracy})
+        rows.append({"step": step, "seed": 0, "accuracy": accuracy, "episode_return": -accuracy})
         folder.write_metrics(rows)
     assert (checkpoints.steps(), checkpoints.best()) == ([2, 5, 6], 2)
     assert checkpoints.load(2).arrays["x"].tolist() == [2, 2, 2]

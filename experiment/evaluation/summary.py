@@ -1,0 +1,60 @@
+"""A policy's final scores, beside what it had seen and what doing nothing would score."""
+
+from collections.abc import Mapping, Sequence
+from statistics import fmean
+from typing import Any
+
+import numpy as np
+
+from arcbase.envs.arc.task_files import Task
+from arcbase.experiment.evaluation import heldout
+from arcbase.experiment.evaluation.contamination import TrainedOn, tasks_seen
+from arcbase.experiment.evaluation.episodes import Evaluator
+from arcbase.experiment.evaluation.scores import Scoreboard, Scores, combine_seeds
+from arcbase.experiment.storage.run_folder import RunFolder
+
+
+def final_scores(
+    evaluator: Evaluator,
+    tasks: Sequence[Task],
+    trained_on: TrainedOn,
+    params: Mapping[int, Any],
+    boards: Mapping[int, Scoreboard],
+    out: RunFolder | None,
+) -> dict[str, Any]:
+    """`tasks` is empty outside ARC. With the answer hidden, the attempts are written in `out`."""
+    if not tasks:
+        return combine_seeds(boards)
+    facts, data = tasks_seen(tasks, trained_on), evaluator.env.describe()
+    if data["answer_shown"]:
+        return facts | _do_nothing(tasks, {}, {}) | combine_seeds(boards)
+
+    key = heldout.AnswerKey(tasks, trained_on)
+    by_output = heldout.score_test_pairs(evaluator, key, params, boards, out)
+    scores = combine_seeds(boards)
+    for seed, own in by_output.items():
+        scores["per_seed"][str(seed)] = own | scores["per_seed"][str(seed)]
+    inputs = key.unchanged_inputs()
+    facts |= _do_nothing(tasks, key.by_task(inputs), key.by_output(inputs))
+    return facts | key.describe(data["canvas"]) | _means([*by_output.values()]) | scores
+
+
+def _do_nothing(
+    tasks: Sequence[Task], tests: Mapping[str, Scores], by_output: Scores
+) -> dict[str, Any]:
+    """The scores of submitting each input as it is, given those on the test pairs."""
+    right = {t.name: [np.array_equal(*pair) for pair in t.demonstrations] for t in tasks}  # type: ignore[arg-type]
+    by_task = {
+        name: {"accuracy": fmean(own), "test_accuracy": tests.get(name, {}).get("test_accuracy")}
+        for name, own in right.items()
+    }
+    overall = {
+        "accuracy": fmean(each for own in right.values() for each in own),
+        "task_accuracy": fmean(map(fmean, right.values())),
+    }
+    scored = [own for own in tests.values() if None not in own.values()]
+    return {"do_nothing": by_task, "do_nothing_overall": _means(scored) | by_output | overall}
+
+
+def _means(rows: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
+    return {name: fmean(row[name] for row in rows) for name in (rows[0] if rows else ())}
