@@ -18,7 +18,7 @@ from arcbase.envs import InputError
 from arcbase.envs.settings import flatten
 from arcbase.experiment.errors import RunError
 from arcbase.experiment.schema import Distributed
-from arcbase.experiment.storage.arrays import from_host, to_host
+from arcbase.experiment.storage.arrays import typed_like, untyped
 from arcbase.experiment.storage.run_folder import is_free
 from arcbase.experiment.training import trainer
 from arcbase.experiment.training.devices import placed
@@ -102,8 +102,8 @@ def _shared[T](arrays: T) -> T:
     """The leader's arrays, sent as bytes because a broadcast is a sum and would change dtypes."""
 
     def like(leaf: Any, ours: np.ndarray, data: np.ndarray) -> Any:
-        return from_host(leaf, data.astype(np.uint8).view(ours.dtype).reshape(ours.shape))
+        return typed_like(leaf, data.astype(np.uint8).view(ours.dtype).reshape(ours.shape))
 
-    plain = jax.tree.map(to_host, arrays)
+    plain = jax.tree.map(lambda leaf: np.asarray(untyped(leaf)), arrays)
     as_bytes = jax.tree.map(lambda x: np.frombuffer(x.tobytes(), np.uint8), plain)
     return jax.tree.map(like, arrays, plain, broadcast_one_to_all(as_bytes))

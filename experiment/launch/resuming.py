@@ -14,12 +14,31 @@ from arcbase.experiment.storage.run_folder import RunFolder, differences, is_fre
 _TUNED = "agent.", "network.", "arch.total_num_envs", "arch.total_timesteps", "arch.num_evaluation"
 
 
-def has_learned(folder: RunFolder) -> bool:
+def starts_anew(
+    folder: RunFolder, values: Mapping[str, Any], data: Mapping[str, Any], budget: Budget
+) -> bool:
+    """Otherwise it resumes. Raises if it can do neither."""
+    if not folder.holds_run():
+        return True
+    changes = "; ".join(_changes(folder, values, data, budget))
+    if not _has_learned(folder):
+        if changes:
+            warn(f"Nothing was learned in {folder.path}, so it starts anew ({changes}).")
+        return bool(changes) or folder.record()["planned_updates"] != budget.num_updates
+    if changes:
+        raise InputError(
+            f"{folder.path} holds a different experiment, by its {folder.DESCRIBED_IN}: "
+            f"{changes}. Give run_dir alone to resume it as it was, or give another run_dir."
+        )
+    return False
+
+
+def _has_learned(folder: RunFolder) -> bool:
     """If not, as after running out of memory, another experiment may have the folder."""
     return bool(Checkpoints(folder).steps() or folder.holds_summary() or folder.metrics())
 
 
-def changes(
+def _changes(
     folder: RunFolder, values: Mapping[str, Any], data: Mapping[str, Any], budget: Budget
 ) -> list[str]:
     """What keeps this config from resuming the run. Test outputs play no part in training."""
@@ -85,7 +104,7 @@ def outputs_changed(scored_on: Mapping[str, Any], data: Mapping[str, Any]) -> bo
 def with_stored_defaults(values: Mapping[str, Any], command: Sequence[str]) -> Mapping[str, Any]:
     """The config, with the run's own value for each key that the command leaves to a default."""
     folder = RunFolder(values["run_dir"])
-    if not folder.holds_run() or not has_learned(folder):
+    if not folder.holds_run() or not _has_learned(folder):
         return values
     stored, started = folder.config(), folder.record().get("command")
     if started is None:  # Format 1 has no command, so only tuned keys of the same agent count.

@@ -10,7 +10,6 @@ import jax
 from jax.sharding import Mesh
 
 from arcbase.compat.stored import upgraded
-from arcbase.envs import InputError
 from arcbase.experiment.errors import explained_memory, warn
 from arcbase.experiment.evaluation.contamination import TrainedOn, tasks_seen
 from arcbase.experiment.evaluation.summary import final_scores
@@ -48,6 +47,7 @@ def run(values: Mapping[str, Any], command: Sequence[str] | None = None) -> dict
         num_devices = arch.num_devices or (1 if arch.policy_per_task else None)
         mesh = devices.make_mesh(num_devices, arch.total_num_envs)
         if jax.process_index() > 0:
+            devices.warn_if_no_gpu()
             hosts.follow(setup.parts, mesh, arch.seeds)
             return {}
         with hosts.leading():
@@ -70,7 +70,7 @@ def _lead(values: dict[str, Any], command: Any, setup: Setup, mesh: Mesh) -> dic
         trained_on = TrainedOn.gathered(setup.scenarios.training, config.init_from)
 
     with folder.locked():
-        if _starts_anew(folder, values, data, setup):
+        if resuming.starts_anew(folder, values, data, budget):
             pairs, patterns = trained_on
             folder.create(values, data, budget.num_updates, pairs, command, patterns)
         resuming.take_back_extension(folder, values, budget)
@@ -92,23 +92,6 @@ def _lead(values: dict[str, Any], command: Any, setup: Setup, mesh: Mesh) -> dic
     console.show_summary(summary)
     console.say(f"Run folder: {folder.path}")
     return summary
-
-
-def _starts_anew(folder: RunFolder, values: Any, data: Any, setup: Setup) -> bool:
-    """Otherwise it resumes. Raises if it can do neither."""
-    if not folder.holds_run():
-        return True
-    changes = "; ".join(resuming.changes(folder, values, data, setup.budget))
-    if not resuming.has_learned(folder):
-        if changes:
-            warn(f"Nothing was learned in {folder.path}, so it starts anew ({changes}).")
-        return bool(changes) or folder.record()["planned_updates"] != setup.budget.num_updates
-    if changes:
-        raise InputError(
-            f"{folder.path} holds a different experiment, by its {folder.DESCRIBED_IN}: "
-            f"{changes}. Give run_dir alone to resume it as it was, or give another run_dir."
-        )
-    return False
 
 
 def _introduce(

@@ -12,12 +12,12 @@ from arcbase.envs import InputError
 type Arrays = dict[str, np.ndarray]
 
 
-def to_host(leaf: Any) -> np.ndarray:
-    """A copy that outlives donation and names no device. A typed key becomes its words."""
-    return np.array(jax.random.key_data(leaf) if _is_key(leaf) else leaf)
+def untyped(leaf: Any) -> Any:
+    """A typed key's words, since NumPy and other processes take no keys. Other arrays stay."""
+    return jax.random.key_data(leaf) if _is_key(leaf) else leaf
 
 
-def from_host(like: Any, array: Any) -> Any:
+def typed_like(like: Any, array: Any) -> Any:
     return jax.random.wrap_key_data(array, dtype=like.dtype) if _is_key(like) else array
 
 
@@ -32,8 +32,9 @@ def leaf_names(tree: Any) -> list[str]:
 
 
 def to_arrays(tree: Any) -> Arrays:
-    """Without the arrays of size zero, which Orbax refuses and `from_arrays` makes anew."""
-    arrays = zip(leaf_names(tree), map(to_host, jax.tree.leaves(tree)), strict=True)
+    """Host copies, which outlive donation. Orbax refuses empty ones, so they are left out."""
+    copies = (np.array(untyped(leaf)) for leaf in jax.tree.leaves(tree))
+    arrays = zip(leaf_names(tree), copies, strict=True)
     return {name: array for name, array in arrays if array.size}
 
 
@@ -50,7 +51,7 @@ def from_arrays[T](like: T, arrays: Arrays, source: Path) -> T:
                 f"there and {plain.shape} here. The network, action mode, operations and "
                 "channels must be the same, and with a flat head the canvas too."
             )
-        return from_host(wanted, found)
+        return typed_like(wanted, found)
 
     leaves, structure = jax.tree.flatten(like)
     return jax.tree.unflatten(structure, map(leaf, leaf_names(like), leaves))

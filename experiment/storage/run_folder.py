@@ -211,8 +211,6 @@ class RunFolder:
                     f"{self.path} has a {name} but is no run: it has no run.json. "
                     "Use another run_dir."
                 )
-        if any(self.path.glob("*/run.json")):
-            warn(f"{self.path} holds other runs, and now becomes a run itself.")
 
     def _amend(self, changes: Mapping[str, Any]) -> None:
         self.write_json("run.json", {**self.record(), "format_version": FORMAT_VERSION, **changes})

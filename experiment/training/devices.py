@@ -6,12 +6,13 @@ from importlib import metadata
 from typing import Any
 
 import jax
+import numpy as np
 from jax import Array
 from jax.sharding import AxisType, Mesh, NamedSharding, PartitionSpec
 
 from arcbase.envs import InputError
 from arcbase.experiment.errors import warn
-from arcbase.experiment.storage.arrays import from_host, to_host
+from arcbase.experiment.storage.arrays import typed_like, untyped
 
 
 def make_mesh(num_devices: int | None, num_envs: int) -> Mesh:
@@ -57,6 +58,6 @@ def placed[T](mesh: Mesh, arrays: T) -> T:
         if whole.is_fully_addressable or (isinstance(x, Array) and not x.is_fully_addressable):
             return jax.device_put(x, whole)
         # Here `device_put` would wait for the other processes, to compare their values with ours.
-        return from_host(x, jax.make_array_from_process_local_data(whole, to_host(x)))
+        return jax.make_array_from_process_local_data(whole, np.asarray(x))
 
-    return jax.tree.map(place, arrays)
+    return jax.tree.map(lambda x: typed_like(x, place(untyped(x))), arrays)

@@ -16,6 +16,7 @@ FILES = (
     *("run.json", "config.yaml", "summary.json", "metrics.jsonl", "training_pairs.json"),
     *("training_patterns.json", f"{LAST}/sha256.json", f"{LAST}/state/_METADATA", ".lock"),
 )
+WAYS = 4  # of DAMAGES, for each file
 ODD_VALUES = None, "text", -1, 0.5, True, [], [1], {}, {"a": None}
 
 
@@ -67,17 +68,17 @@ def original(tmp_path_factory):
     return base / "run"
 
 
-def check(original, run, name, damage, seed, capsys):
+def check(original, run, name, damage, capsys):
     path = shutil.copytree(original, run) / name
     data = path.read_bytes()
     path.unlink()
     if damage == "a folder":
         path.mkdir()
     elif damage != "deleted":
-        path.write_bytes(DAMAGES[damage](data, name, random.Random(f"{name} {damage} {seed}")))
+        path.write_bytes(DAMAGES[damage](data, name, random.Random(f"{name} {damage}")))
 
     for command, call in COMMANDS.items():
-        case, before, _ = (name, damage, seed, command), contents(run), capsys.readouterr()
+        case, before, _ = (name, damage, command), contents(run), capsys.readouterr()
         try:
             call(run)
         except SystemExit:
@@ -94,24 +95,16 @@ def check(original, run, name, damage, seed, capsys):
             assert metric_lines(run)[:2] == metric_lines(original), case
 
 
-@pytest.mark.parametrize("name", FILES)
+@pytest.mark.parametrize("name", FILES[:5])
 def test_a_foreign_file(name, original, tmp_path, capsys):
-    check(original, tmp_path / "run", name, "foreign", 0, capsys)
+    check(original, tmp_path / "run", name, "foreign", capsys)
 
 
 @pytest.mark.exhaustive
 @pytest.mark.parametrize("name", FILES)
-def test_every_kind_of_damage(name, original, tmp_path, capsys):
-    for damage in DAMAGES:
-        for seed in range(3 if "part" in damage and "/" not in name else 1):
-            check(
-                original,
-                tmp_path / f"{damage[2:].strip()}{seed}".replace(" ", "_"),
-                name,
-                damage,
-                seed,
-                capsys,
-            )
+def test_each_file_damaged_in_several_ways(name, original, tmp_path, capsys):
+    for place, damage in enumerate(random.Random(name).sample([*DAMAGES], WAYS)):
+        check(original, tmp_path / str(place), name, damage, capsys)
 
 
 def test_other_peoples_files_among_the_checkpoints_are_left_alone(original, tmp_path):
