@@ -69,6 +69,8 @@ def test_a_run_with_an_older_default_keeps_it_and_another_setting_is_refused(
     config = yaml.safe_load(Path("finished/config.yaml").read_text())
     config["agent"]["rollout_steps"] = 32  # as if this had been the default
     Path("finished/config.yaml").write_text(yaml.safe_dump(config))
+    folder = RunFolder("finished")
+    folder.write_json("run.json", folder.record() | {"planned_updates": 8192 // (32 * 16)})
     command = *Path("command.txt").read_text().split(), "run_dir=finished"
     train(*command)
     assert "keeps its own: agent.rollout_steps=32" in capsys.readouterr().err

@@ -46,7 +46,7 @@ class AnswerKey:
             "scored": len(scored),
             "without_output": [name for name, pair, _ in tests if pair.output is None],
             "contaminated": [name for name, _, counts in known if not counts],
-            "too_large": [name for name, pair in scored if max(np.shape(pair.output)) > canvas],
+            "too_large": [name for name, pair in scored if _output_side(pair) > canvas],
         }
         copied = [name for name, pair in scored if self._trained_on.has_copy_of(pair)]
         return {"test_pairs": report, "copied_test_pairs": copied}
@@ -135,6 +135,10 @@ def _submission(attempts: Attempts) -> str:
         return {f"attempt_{number}": grid.tolist() for number, grid in enumerate(two, 1)}
 
     return json.dumps({name: [*map(entry, tests)] for name, tests in attempts.items()}) + "\n"
+
+
+def _output_side(pair: Pair) -> int:
+    return 0 if pair.output is None else max(pair.output.shape)
 
 
 def _right(pair: Pair, two: Sequence[np.ndarray]) -> list[bool]:

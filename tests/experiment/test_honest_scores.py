@@ -89,6 +89,12 @@ def test_a_test_pair_that_is_its_own_tasks_demonstration_does_not_count(tasks, t
     assert summary["tasks_seen"] == []
 
 
+def test_an_output_beyond_the_canvas_is_listed(tmp_path):
+    task = {"train": [same([1, 2])], "test": [pair([[1]], [[1] * 4]), pair([[2]], [[1] * 3])]}
+    summary = train(*settings(tmp_path / "run", write_tasks(tmp_path / "tasks", {"wide": task})))
+    assert (summary["test_pairs"]["too_large"], summary["test_accuracy"]) == (["wide"], 0)
+
+
 def test_a_corrected_test_output_changes_the_hash_and_the_finished_runs_score(
     tasks, tmp_path, capsys
 ):
