@@ -6,7 +6,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -20,25 +20,38 @@ RESULTS = ROOT / "results"
 type Row = dict[str, Any]
 
 
-def launch(overrides: list[str], run_dir: Path, cache: Path) -> subprocess.Popen[bytes]:
+def launch(
+    overrides: list[str], run_dir: Path, cache: Path, source: Path | None = None
+) -> subprocess.Popen[bytes]:
     """The training command, on the bundled tasks, with this folder as its compilation cache."""
     environment = {k: v for k, v in os.environ.items() if k != "ARCBASE_DATA"}
     environment["JAX_COMPILATION_CACHE_DIR"] = str(cache)
     environment["JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS"] = "0.1"  # as in the default folder
+    environment |= {"PYTHONPATH": str(source)} if source else {}  # another arcbase, installed there
     command = [sys.executable, f"{ROOT}/run_experiment.py", *overrides, f"run_dir={run_dir}"]
     return subprocess.Popen(command, env=environment)
 
 
-def measure_run(overrides: list[str]) -> Row:
-    """The run's summary, with the whole process's seconds and memory. Nothing is precompiled."""
+def measure_run(
+    overrides: list[str], others: Sequence[str] = (), source: Path | None = None
+) -> Row:
+    """The run's summary, with the whole process's seconds and memory. Nothing is precompiled.
+
+    Afterwards its policy is evaluated on the `others` scenarios.
+    """
     with tempfile.TemporaryDirectory() as scratch:
         began = time.monotonic()
-        process = launch(overrides, Path(scratch, "run"), Path(scratch, "cache"))
+        process = launch(overrides, Path(scratch, "run"), Path(scratch, "cache"), source)
         _, status, usage = os.wait4(process.pid, 0)
         seconds = time.monotonic() - began
         if status:
             sys.exit(f"The run failed: {' '.join(overrides)}")
         summary = json.loads(Path(scratch, "run", "summary.json").read_bytes())
+        for name in others:
+            scores = Path(scratch, "scores.json")
+            command = [Path(sys.executable).with_name("arcbase-evaluate"), Path(scratch, "run")]
+            subprocess.run([*command, f"env.scenario.name={name}", f"--json={scores}"], check=True)
+            summary[name] = json.loads(scores.read_bytes())["accuracy"]
     peak_bytes = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
     return summary | {"seconds": seconds, "peak_mb": peak_bytes / 1e6}
 

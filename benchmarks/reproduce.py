@@ -41,6 +41,9 @@ TABLES: dict[str, Runs | Script] = {
     "time_to_solve": Script(
         "Seconds to learn, and the yardstick", 30, _script("speed.time_to_solve")
     ),
+    "beside_release": Script(
+        "Training beside the last release", 9, _script("speed.beside_release")
+    ),
     "training_profile": Script("Where an update's time goes", 1, _script("speed.training_profile")),
     "scaling": Script("Ten times the environments, tasks or steps", 3, _script("speed.scaling")),
     "overheads": Script("The cost of logging and saving", 8, _script("speed.overheads")),

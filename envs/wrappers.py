@@ -140,7 +140,9 @@ class AutoReset(StatefulWrapper):
     ) -> tuple[Any, TimeStep]:
         later_key, reset_key = jax.random.split(key)
         inner, timestep = self.env.reset(reset_key, params, episode_index)
-        own = dict(zip(("stream", "counter"), jax.random.bits(later_key, (2,)), strict=True))
+        own = dict(
+            zip(("stream", "counter"), jax.random.bits(later_key, (2,), jnp.uint32), strict=True)
+        )
         return WrappedState(inner, own), self._keep_next(timestep)
 
     def next_episode(self, state: WrappedState, key: Array, params: Any) -> tuple[Any, TimeStep]:

@@ -153,3 +153,11 @@ class Old(Agent):
     assert (
         train(*settings, f"run_dir={tmp_path}/run")["episode_length"] == 5 + 4
     )  # left, then right
+
+
+@pytest.mark.slow
+@pytest.mark.exhaustive
+def test_a_stored_run_with_the_earlier_default_network_warm_starts_the_default_command(tmp_path):
+    source, run = unpack("mini_ppo", tmp_path / "old"), tmp_path / "new"
+    still = "agent.learning_rate=1e-12", "arch.total_timesteps=1"
+    assert train(f"init_from={source}", *still, *QUIET, f"run_dir={run}")["accuracy"] > 0.9

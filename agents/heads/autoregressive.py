@@ -26,7 +26,7 @@ from arcbase.envs.spaces import Action, BoxSpace
 
 WHOLE_GRID = Op.COPY_INPUT, Op.RESIZE, Op.SUBMIT  # kinds 1 to 3; kind 0 is an edit
 
-type Chooser = Callable[[int, Array, Array | float], Array]  # of (stage, scores, log of a prior)
+type Chooser = Callable[[int, Array, Any], Array]  # of (stage, scores, log of a prior)
 
 
 class Stage(NamedTuple):
@@ -79,7 +79,7 @@ class Autoregressive(struct.PyTreeNode):
     def explore(self, action_mask: Array, key: Array, epsilon: Array | float) -> Action:
         """ε-greedy at each stage by itself, so that a good cell is tried with other operations."""
 
-        def choose(stage: int, scores: Array, prior: Array | float) -> Array:
+        def choose(stage: int, scores: Array, prior: Any) -> Array:
             coin_key, pick_key = jax.random.split(jax.random.fold_in(key, stage))
             other = pick(jnp.where(scores > RULED_OUT / 2, prior, RULED_OUT), pick_key)
             explores = jax.random.uniform(coin_key, other.shape) < epsilon
@@ -155,8 +155,9 @@ def autoregressive(
     resizable = new_size.any(-1) & (Op.RESIZE in ids)
     kinds = editable.any(-1), allowed(Op.COPY_INPUT, 0), resizable, allowed(Op.SUBMIT, 0)
     masks = jnp.stack(kinds, -1), editable, new_size
-    masked = (jnp.where(*two, RULED_OUT) for two in zip(masks, scores, strict=True))
-    return Autoregressive(space, *masked, *later, mask)
+    masked = [jnp.where(*two, RULED_OUT) for two in zip(masks, scores, strict=True)]
+    fields: list[Any] = [*masked, *later, mask]
+    return Autoregressive(space, *fields)
 
 
 def _total(stages: list[Stage], term: Callable[[Stage], Array]) -> Array:

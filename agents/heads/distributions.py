@@ -49,7 +49,9 @@ def entropy(log_probs: Array) -> Array:
 
 def barrier(logits: Array) -> Array:
     allowed = logits > RULED_OUT / 2
-    return -(jax.nn.log_softmax(logits) * allowed).sum(-1) / jnp.maximum(allowed.sum(-1), 1)
+    return -jnp.where(allowed, jax.nn.log_softmax(logits), 0).sum(-1) / jnp.maximum(
+        allowed.sum(-1), 1
+    )
 
 
 def second_corners(
@@ -62,7 +64,7 @@ def second_corners(
     n = math.isqrt(corner.shape[1])
     lines = np.arange(n)
 
-    def between(start: Array) -> Array:
+    def between(start: Array) -> Any:
         """[b, end, line]: whether the line lies from start[b] to end, either way round."""
         return ((lines - start[:, None, None]) * (lines - lines[:, None]) <= 0).astype(jnp.float32)
 

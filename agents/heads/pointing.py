@@ -60,7 +60,7 @@ def autoregressive_head(
         x.reshape(batch, -1, x.shape[-1]) for x in (encoding.cells, encoding.observation)
     )
 
-    def close_up(cell: Array) -> Array:
+    def close_up(cell: Any) -> Array:
         """The torso's features, and the colours of every channel, at one cell of each grid."""
         own, colours = (x[np.arange(batch), cell] for x in (cells, seen))
         return jnp.hstack([own, cell_features(colours[:, None, None])[:, 0, 0]])
@@ -72,10 +72,12 @@ def autoregressive_head(
         weights = nn.Embed(count, 2 * cells.shape[-1] + 1, embedding_init=nn.initializers.zeros)
         by_operation = _unbound(weights, np.zeros(batch, int))
 
-        def box_scores(index: Array) -> tuple[Array, Array]:
+        def by_cell(index: Array) -> tuple[Array, Array]:
             own = by_operation(index)
             corner, inside = jnp.einsum("bnf,bkf->kbn", cells, own[:, 1:].reshape(batch, 2, -1))
             return corner, inside + own[:, :1] - cell_cost
+
+        box_scores = Partial(by_cell)
 
     scores = (
         nn.Dense(1 + len(WHOLE_GRID), kernel_init=SMALL, name="kind")(summary),
@@ -84,7 +86,7 @@ def autoregressive_head(
         else nn.Dense(1, False, kernel_init=SMALL)(cells)[..., 0],
         _sizes(encoding.observation, summary),
     )
-    later = Partial(lambda cell: operations(close_up(cell))), box_scores and Partial(box_scores)
+    later = Partial(lambda cell: operations(close_up(cell))), box_scores
     grid = encoding.observation[..., 0]
     return autoregressive(space, scores, *later, grid=grid, action_mask=action_mask)
 

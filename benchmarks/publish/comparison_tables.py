@@ -12,13 +12,13 @@ from publish.layout import grouped
 
 
 def modes(rows: list[Row]) -> str:
-    keys = "env.scenario.name", "agent", "env.action.mode"
+    keys = "agent", "env.action.mode"
     lines = [
         [*map(settings.get, keys), *_estimates(runs, "accuracy"), _by_seed(runs, "accuracy")]
         for settings, runs in _settings(rows)
     ]
     return markdown_table(
-        ["Scenario", "Agent", "Mode", "`task_accuracy`, answer shown", "IQM", "By seed"], lines
+        ["Agent", "Mode", "`task_accuracy`, answer shown", "IQM", "By seed"], lines
     )
 
 

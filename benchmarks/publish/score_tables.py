@@ -14,14 +14,33 @@ def scores_of(runs: list[Row]) -> np.ndarray:
     """[seeds, tasks], of the score that a table is about."""
     if "returns" in runs[0]:
         return np.array([[*run["returns"].values()] for run in runs])
-    names = ["accuracy", "approximation_ratio", "episode_return"]
-    if "heldout" in (overrides := runs[0].get("overrides", "heldout")):
-        names = ["test_accuracy"]
-    elif "experiment=arcle" in overrides:
-        names = ["success_rate"]
-    name = next(name for name in names if name in runs[0])
+    name = _metric(runs[0].get("overrides", "heldout"), runs[0])
     scores = np.array([run[name] for run in runs], float).reshape(len(runs), -1)
     return scores[:, ~np.isnan(scores).any(0)]
+
+
+def _metric(overrides: str, run: Row) -> str:
+    if "heldout" in overrides:
+        return "test_accuracy"
+    if "experiment=arcle" in overrides or "env=tmaze" in overrides:
+        return "success_rate"
+    return next(
+        name for name in ("accuracy", "approximation_ratio", "episode_return") if name in run
+    )
+
+
+def full_size(rows: list[Row]) -> str:
+    names = "accuracy", "AGI1-eval", "AGI2-eval"
+    lines = [
+        [
+            *(row["seed"], *(f"{row[name]:.3f}" for name in names), f"{row['seconds']:.0f}"),
+            *(f"{row[name]:,.0f}" for name in ("steps_per_second", "peak_mb")),
+        ]
+        for row in rows
+    ]
+    return markdown_table(
+        ["Seed", "AGI1-train", *names[1:], "Seconds", "Steps/s", "Peak MB"], lines
+    )
 
 
 def learning(rows: list[Row]) -> str:
@@ -105,7 +124,7 @@ def ablation(rows: list[Row]) -> str:
 def classic(rows: list[Row]) -> str:
     lines = []
     for (overrides,), runs in grouped(rows, "overrides"):
-        metric = next(m for m in ("approximation_ratio", "episode_return") if m in runs[0])
+        metric = _metric(overrides, runs[0])
         scores = ", ".join(
             f"{run[metric]:.3g}" if abs(run[metric]) < 99 else f"{run[metric]:.0f}" for run in runs
         )

@@ -105,6 +105,20 @@ def time_to_solve(rows: list[Row]) -> str:
     return markdown_table(["Overrides", "Steps/s", *goals], lines)
 
 
+def beside_release(rows: list[Row]) -> str:
+    lines = []
+    for (scenario,), both in grouped(rows, "scenario"):
+        sides = {side: own for (side,), own in grouped(both, "side")}
+        rates = {
+            side: median(row["steps_per_second"] for row in own) for side, own in sides.items()
+        }
+        for side, own in sides.items():
+            ends = (f"{r['accuracy']:.3f} at {r['seconds']:.0f} s" for r in own if "seconds" in r)
+            rate = f"{rates[side]:,.0f}", f"{rates[side] / rates['release']:.1f}×"
+            lines.append([scenario, side, *rate, ", ".join(ends)])
+    return markdown_table(["Scenario", "Code", "Steps/s", "Ratio", "`accuracy`, by seed"], lines)
+
+
 def first_update(rows: list[Row]) -> str:
     lines = [[f"{r['first']:.1f}", ", ".join(f"{s:.1f}" for s in r["repeated"])] for r in rows]
     return markdown_table(["With an empty cache", "Repeated"], lines)

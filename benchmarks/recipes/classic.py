@@ -10,6 +10,7 @@ _PROBLEMS = "env=cartpole", "env=jumanji", "env=jumanji env.id=Knapsack-v1", _MA
 CLASSIC = [
     *(f"env=corridor agent={agent}" for agent in ("ppo", "dqn", "pqn")),
     "env=corridor agent=random evaluation.episodes=10000",
+    *(f"env=tmaze agent={agent}" for agent in ("ppo", "ppo_rnn")),
     *(problem + agent for problem in _PROBLEMS for agent in ("", " agent=random")),
 ]
 CONTEXTS = [
@@ -34,7 +35,7 @@ def by_context(summary: Row) -> Row:
 TABLES = {
     "classic": Runs(
         "The corridor, CartPole, Jumanji and Ant",
-        {row: range(3 if "env=ant" in row else 5) for row in CLASSIC},
+        {row: range(3 if row.startswith(("env=ant", "env=tmaze")) else 5) for row in CLASSIC},
         lambda summary: {key: summary[key] for key in KEPT if key in summary},
     ),
     "contexts": Runs(

@@ -12,9 +12,10 @@ SEEDS, TUNING_SEED = range(5), 100
 
 AGENTS = {
     "ppo": ("point", "bbox", "mask"),
+    "ppo_rnn": ("point",),
     "dqn": ("point", "bbox"),
     "pqn": ("point", "bbox"),
-    "random": ("point", "bbox", "mask"),
+    "random": ("point",),
 }
 NETWORKS = (
     *("cells", "cells_residual", "cells_transformer"),
@@ -39,10 +40,8 @@ def kept(summary: Row) -> Row:
 
 
 def _modes() -> Iterator[str]:
-    for scenario, (agent, modes) in itertools.product(("Mini-easy", "Mini-all"), AGENTS.items()):
-        steps = "" if agent == "random" else " arch.total_timesteps=2e5"
-        for mode in modes:
-            yield f"env.scenario.name={scenario} agent={agent} env.action.mode={mode}{steps}"
+    for agent, modes in AGENTS.items():
+        yield from (f"env.scenario.name=Mini-all agent={agent} env.action.mode={m}" for m in modes)
 
 
 def _architectures() -> Iterator[str]:
@@ -71,7 +70,7 @@ def _observation(shown: str) -> str:
 
 _TRIALS = [f"{a} agent.learning_rate={rate}" for a in _architectures() for rate in LEARNING_RATES]
 TABLES = {
-    "modes": Runs("Agents by action modes", dict.fromkeys(_modes(), SEEDS), kept),
+    "modes": Runs("Agents by action modes", dict.fromkeys(_modes(), SEEDS[:3]), kept),
     "tuning": Runs(
         "Each architecture's learning rate", dict.fromkeys(_TRIALS, (TUNING_SEED,)), kept
     ),

@@ -18,15 +18,24 @@ def _runs(about: str, num_seeds: int, rows: list[str], timed: bool = False) -> R
 
 
 _SHORT = "arch.total_timesteps=4096 arch.num_evaluation=1 env.max_episode_steps=4"
+_OTHERS = "AGI1-eval", "AGI2-eval"
 TABLES = {
+    "full_size": Runs(
+        "The default command on ARC-AGI-1, at its real size",
+        {"env.scenario.name=AGI1-train": range(3)},
+        lambda summary: {key: summary[key] for key in (*KEPT, *_OTHERS)},
+        timed=True,
+        others=_OTHERS,
+    ),
+    "full_size_q": _runs(
+        "Q-learning on ARC-AGI-1",
+        3,
+        [f"env.scenario.name=AGI1-train agent={a} arch.num_evaluation=1" for a in ("dqn", "pqn")],
+    ),
     "default": _runs(
         "The default command",
-        5,
-        [
-            "",
-            "env.scenario.name=Mini-easy env.action.mode=point arch.total_num_envs=256",
-            "agent=random",
-        ],
+        3,
+        ["", "agent=random"],
         timed=True,
     ),
     "agents": _runs(

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from joblib import Parallel, delayed
 from joblib.externals.loky.process_executor import TerminatedWorkerError
-from measuring import ROOT, Row, measure_run, origin, read_rows, write_rows
+from measuring import RESULTS, ROOT, Row, measure_run, origin, read_rows, write_rows
 
 from arcbase.experiment.launch.composition import load_config
 from arcbase.experiment.launch.jobs import run_as_job
@@ -31,6 +31,7 @@ class Runs:
     seeds: Mapping[str, Sequence[int]]  # by overrides
     kept: Callable[[Row], Row]  # from a run's summary
     timed: bool = False  # Each run has a new process, no compiled programs, and the whole machine.
+    others: Sequence[str] = ()  # scenarios on which a timed run is evaluated afterwards
 
     @property
     def jobs(self) -> list[Job]:
@@ -42,11 +43,13 @@ class Runs:
         done = set(map(job_of, read_rows(name, results)))
         missing = [job for job in self.jobs if job not in done]
         runs, failed = out / name, 0
-        for (overrides, seed), summary in _summaries(missing, runs, self.timed):
+        for (overrides, seed), summary in _summaries(missing, runs, self):
             print(f"{overrides} arch.seed={seed}: {'done' if summary else 'FAILED'}", flush=True)
             if summary is None:
                 failed += 1
                 continue
+            if results == RESULTS and str(summary["git_commit"]).endswith("-dirty"):
+                sys.exit(f"A run in {runs} was made on a dirty commit. Delete it, and save again.")
             row = {"overrides": overrides, "seed": seed} | self.kept(summary) | origin(summary)
             rows = [*read_rows(name, results), row]
             write_rows(name, sorted(rows, key=lambda row: places.get(job_of(row), -1)), results)
@@ -71,9 +74,10 @@ def job_of(row: Row) -> Job:
     return row["overrides"], row["seed"]
 
 
-def _summaries(jobs: Sequence[Job], runs: Path, timed: bool) -> Iterator[tuple[Job, Row | None]]:
-    if timed:
-        yield from ((job, measure_run([*job[0].split(), f"arch.seed={job[1]}"])) for job in jobs)
+def _summaries(jobs: Sequence[Job], runs: Path, table: Runs) -> Iterator[tuple[Job, Row | None]]:
+    if table.timed:
+        for job in jobs:
+            yield job, measure_run([*job[0].split(), f"arch.seed={job[1]}"], table.others)
     elif jobs:
         runs.mkdir(parents=True, exist_ok=True)
         # One core each, so that a machine's size does not change how sums are rounded.

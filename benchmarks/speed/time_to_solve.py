@@ -14,11 +14,16 @@ SETTINGS = "env.scenario.name=Mini-all", "arch.num_evaluation=8"
 SEEDS, GOAL, YARDSTICK_BOUND = range(3), 0.99, 50
 
 
-def watch(overrides: list[str], cache: Path, done: Callable[[Path, float], bool]) -> None:
+def watch(
+    overrides: list[str],
+    cache: Path,
+    done: Callable[[Path, float], bool],
+    source: Path | None = None,
+) -> None:
     """Trains until `done(run folder, seconds)`, which is asked ten times a second, or the end."""
     with tempfile.TemporaryDirectory() as scratch:
         began, folder = time.monotonic(), Path(scratch, "run")
-        with launch(overrides, folder, cache) as process:
+        with launch(overrides, folder, cache, source) as process:
             while process.poll() is None and not done(folder, time.monotonic() - began):
                 time.sleep(0.1)
             if process.poll():
@@ -26,7 +31,13 @@ def watch(overrides: list[str], cache: Path, done: Callable[[Path, float], bool]
             process.kill()
 
 
-def curve(name: str, seed: int, settings: tuple[str, ...], limit: float = float("inf")) -> Row:
+def curve(
+    name: str,
+    seed: int,
+    settings: tuple[str, ...],
+    limit: float = float("inf"),
+    source: Path | None = None,
+) -> Row:
     """Each evaluation up to the goal. The first one past `limit` seconds ends the run too."""
     points: list[Row] = []
 
@@ -37,7 +48,7 @@ def curve(name: str, seed: int, settings: tuple[str, ...], limit: float = float(
         return any(point["accuracy"] >= GOAL or point["seconds"] > limit for point in points)
 
     with tempfile.TemporaryDirectory() as cache:
-        watch([name, *settings, f"arch.seed={seed}"], Path(cache), done)
+        watch([name, *settings, f"arch.seed={seed}"], Path(cache), done, source)
     return {"overrides": name, "seed": seed, "evaluations": points} | origin()
 
 

@@ -1,4 +1,4 @@
-"""The arguments of the commands that play a saved policy."""
+"""Arguments that several commands take."""
 
 import argparse
 from collections.abc import Iterator
@@ -6,6 +6,14 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from arcbase.envs import InputError
+from arcbase.experiment.launch.process import explained_errors
+from arcbase.experiment.schema import refuse_address
+
+
+def local_path(text: str) -> Path:
+    with explained_errors():  # argparse would swallow the reason.
+        refuse_address(text)
+    return Path(text)
 
 
 def saved_policy_parser(description: str) -> argparse.ArgumentParser:

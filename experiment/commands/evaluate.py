@@ -2,10 +2,14 @@
 
 import argparse
 import json
-from pathlib import Path
 
 from arcbase.envs import InputError
-from arcbase.experiment.commands.arguments import make_folder, saved_policy_parser, writing
+from arcbase.experiment.commands.arguments import (
+    local_path,
+    make_folder,
+    saved_policy_parser,
+    writing,
+)
 from arcbase.experiment.errors import explained_memory, warn
 from arcbase.experiment.evaluation.contamination import TrainedOn
 from arcbase.experiment.evaluation.scores import Scoreboard
@@ -20,10 +24,15 @@ from arcbase.experiment.storage.run_folder import FORMAT_VERSION, RunFolder
 
 def main(argv: list[str] | None = None) -> None:
     parser = saved_policy_parser("Score a saved policy, per task and overall.")
-    parser.add_argument("--json", type=Path, metavar="FILE", help="write the scores")
-    parser.add_argument("--npz", type=Path, metavar="FILE", help="write every step, for offline RL")
+    parser.add_argument("--json", type=local_path, metavar="FILE", help="write the scores")
     parser.add_argument(
-        "--answers", type=Path, metavar="FOLDER", help="write submission.json and gallery.html"
+        "--npz", type=local_path, metavar="FILE", help="write every step, for offline RL"
+    )
+    parser.add_argument(
+        "--answers",
+        type=local_path,
+        metavar="FOLDER",
+        help="write submission.json and gallery.html",
     )
     args = parser.parse_intermixed_args(argv)
     with command(), explained_memory(LESS_MEMORY):

@@ -1,12 +1,16 @@
 """arcbase-replay RUN [overrides]: draw a saved policy's episodes."""
 
 import re
-from pathlib import Path
 
 from arcbase.analysis.episodes import save_replay
 from arcbase.envs import InputError
 from arcbase.envs.settings import key_of
-from arcbase.experiment.commands.arguments import make_folder, saved_policy_parser, writing
+from arcbase.experiment.commands.arguments import (
+    local_path,
+    make_folder,
+    saved_policy_parser,
+    writing,
+)
 from arcbase.experiment.errors import explained_memory, warn
 from arcbase.experiment.evaluation.replays import record_replays
 from arcbase.experiment.launch.process import command
@@ -18,7 +22,7 @@ def main(argv: list[str] | None = None) -> None:
     parser = saved_policy_parser("Draw a saved policy's episodes, each as a PNG strip and a GIF.")
     parser.add_argument("--episodes", type=int, help="how many to draw (default 4)")
     parser.add_argument("--seed", type=int, help="which of the run's seeds (default: the first)")
-    parser.add_argument("--out", type=Path, metavar="FOLDER", help="default: RUN/replays")
+    parser.add_argument("--out", type=local_path, metavar="FOLDER", help="default: RUN/replays")
     args = parser.parse_intermixed_args(argv)
     with command(), explained_memory(LESS_MEMORY):
         if args.episodes is not None and args.episodes < 1:

@@ -6,6 +6,7 @@ from pathlib import Path
 from arcbase.analysis import comparison, formats
 from arcbase.analysis.curves import save_comparison
 from arcbase.envs import InputError
+from arcbase.experiment.commands.arguments import local_path
 from arcbase.experiment.launch.process import command
 from arcbase.experiment.storage.collecting import collect
 
@@ -14,12 +15,17 @@ _NOTHING = "There is no finished run to report."
 
 def main(argv: list[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description="Compare runs, grouped by the keys that differ.")
-    parser.add_argument("runs", nargs="+", type=Path, help="run folders, or folders that hold some")
+    parser.add_argument(
+        "runs", nargs="+", type=local_path, help="run folders, or folders that hold some"
+    )
     parser.add_argument(
         "--metric", help="by default test_accuracy, task_accuracy or episode_return"
     )
     parser.add_argument(
-        "--out", type=Path, metavar="FOLDER", help="write Markdown, LaTeX, HTML, CSV and curves"
+        "--out",
+        type=local_path,
+        metavar="FOLDER",
+        help="write Markdown, LaTeX, HTML, CSV and curves",
     )
     args = parser.parse_intermixed_args(argv)
     with command():

@@ -5,6 +5,7 @@ The others follow: they train the chunks that it announces, so they need no shar
 """
 
 import hashlib
+import json
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
@@ -50,6 +51,14 @@ def join(settings: Distributed) -> None:
             f"Cannot join the other processes: {error} Outside SLURM, set "
             "distributed.coordinator_address and distributed.process_id."
         ) from None
+
+
+def from_leader(values: dict[str, Any]) -> dict[str, Any]:
+    """Process 0's, which must be fit for JSON."""
+    if jax.process_count() == 1:
+        return values
+    text = np.frombuffer(json.dumps(values).encode(), np.uint8)
+    return json.loads(_shared(np.resize(text, _order(len(text))[0])).tobytes())
 
 
 def check_same_experiment(values: Mapping[str, Any], data: Mapping[str, Any]) -> None:

@@ -12,7 +12,7 @@ import jax
 import platformdirs
 
 from arcbase.envs import InputError
-from arcbase.experiment.errors import RunError
+from arcbase.experiment.errors import RunError, warn
 from arcbase.experiment.launch.composition import CONFIG_ERRORS, explain
 
 
@@ -29,6 +29,9 @@ def set_up_process() -> None:
     warnings.formatwarning = lambda message, *_, **__: f"Warning: {message}\n"  # type: ignore[assignment]
     if isinstance(sys.stdout, io.TextIOWrapper):  # A file's name need not be in its encoding.
         sys.stdout.reconfigure(errors="backslashreplace")
+    if jax.config.jax_enable_x64:  # type: ignore[attr-defined]
+        warn("arcbase computes in 32 bits, so JAX_ENABLE_X64 is ignored.")
+        jax.config.update("jax_enable_x64", False)
     logging.getLogger("absl").setLevel(logging.ERROR)
     if jax.config.jax_compilation_cache_dir is None:  # type: ignore[attr-defined]
         cache = platformdirs.user_cache_path("arcbase") / "jax"

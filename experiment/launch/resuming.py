@@ -101,7 +101,30 @@ def outputs_changed(scored_on: Mapping[str, Any], data: Mapping[str, Any]) -> bo
     return None not in (before, now) and before != now
 
 
-def with_stored_defaults(values: Mapping[str, Any], command: Sequence[str]) -> Mapping[str, Any]:
+def kept_settings(values: Mapping[str, Any], command: Sequence[str]) -> dict[str, Any]:
+    """The sections of the config that give way to those of a stored run."""
+    kept = _with_source_network(values, command) if values["init_from"] else values
+    kept = _with_stored_defaults(kept, command) if values["run_dir"] else kept
+    return {key: section for key, section in kept.items() if section != values.get(key)}
+
+
+def _with_source_network(values: Mapping[str, Any], command: Sequence[str]) -> Mapping[str, Any]:
+    """`init_from` needs the network as it was, if its defaults have changed since."""
+    if not (folder := RunFolder(values["init_from"])).holds_run():
+        return values  # It may have gone since this run began.
+    source = folder.config()["network"]
+    named = {
+        key.removeprefix("network.") for key in map(key_of, command) if key.startswith("network.")
+    }
+    if source.get("name") != values["network"].get("name"):
+        return values
+    own = {key: value for key, value in values["network"].items() if key in named}
+    if source | own != values["network"]:
+        warn(f"The network has the settings of {folder.path}, so that its parameters fit.")
+    return {**values, "network": source | own}
+
+
+def _with_stored_defaults(values: Mapping[str, Any], command: Sequence[str]) -> Mapping[str, Any]:
     """The config, with the run's own value for each key that the command leaves to a default."""
     folder = RunFolder(values["run_dir"])
     if not folder.holds_run() or not _has_learned(folder):

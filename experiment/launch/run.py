@@ -38,8 +38,9 @@ def run(values: Mapping[str, Any], command: Sequence[str] | None = None) -> dict
     """
     hosts.join(Config.check(values).distributed)
     values = upgraded(_anchored(values))
-    if command is not None and values["run_dir"] and jax.process_index() == 0:
-        values = resuming.with_stored_defaults(values, command)
+    if command is not None:
+        kept = resuming.kept_settings(values, command) if jax.process_index() == 0 else {}
+        values = {**values, **hosts.from_leader(kept)}
     with explained_memory(_LESS_MEMORY):
         setup = prepare(values)
         hosts.check_same_experiment(values, setup.describe())

@@ -11,7 +11,7 @@ from arcbase.experiment.launch import idle_settings
 from arcbase.experiment.launch.composition import overridden
 from arcbase.experiment.launch.resuming import outputs_changed
 from arcbase.experiment.launch.setup import Setup, prepare
-from arcbase.experiment.schema import Config
+from arcbase.experiment.schema import Config, check_run_path
 from arcbase.experiment.storage.checkpoints import Checkpoints
 from arcbase.experiment.storage.run_folder import RunFolder
 from arcbase.experiment.training.devices import warn_if_no_gpu
@@ -24,6 +24,7 @@ def load_policy(
     run: str, overrides: Sequence[str] = (), checkpoint: str = "latest"
 ) -> tuple[RunFolder, Setup, int, dict[int, Any]]:
     """The folder, its setup after the overrides, the checkpoint's step, and parameters by seed."""
+    check_run_path(run)
     folder = RunFolder.existing(run)
     stored, data = folder.config(), folder.record()["data"]
     keys = [key_of(override) for override in overrides]

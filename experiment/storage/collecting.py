@@ -15,7 +15,7 @@ from arcbase.experiment.storage.run_folder import RunFolder, is_free
 from arcbase.experiment.storage.sweep_folder import SweepFolder
 
 _DEFAULT_METRICS = "test_accuracy", "task_accuracy", "episode_return"  # the first that a run has
-_RUN_PARTS = "checkpoints", "wandb"  # large, and never hold a run
+_RUN_PARTS = "checkpoints", "set_aside", "wandb"  # large, and never hold a run
 
 
 type Scores = dict[str, float | None]
@@ -55,7 +55,7 @@ def _finished(paths: Sequence[Path], notes: list[str]) -> Iterator[_Run]:
     for path in [run for given in paths for run in _runs(given, visited, notes)]:
         folder = RunFolder(path)
         try:
-            if (record := folder.record())["finished"]:
+            if (record := folder.record())["finished"] or folder.holds_summary():
                 yield _Run(path, record, folder.config(), folder.summary())
             else:
                 notes.append(f"Unfinished, and left out: {path}")
@@ -134,7 +134,7 @@ def _sets_return(key: str, group: Group) -> bool:
 def _add(run: _Run, group: Group, notes: list[str]) -> None:
     summary, curves = run.summary, []
     try:
-        curves = RunFolder(run.path).metrics()
+        curves = [r for r in RunFolder(run.path).metrics() if r["step"] <= run.summary["step"]]
     except InputError as error:
         notes.append(f"No curve: {error}")
     of_task = group.metric.removesuffix("_by_output")

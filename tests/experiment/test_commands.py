@@ -143,3 +143,9 @@ def test_tasks_draws_a_task_under_its_own_name_and_without_its_answer(tmp_path, 
     assert printed.count("[bold]a:smile:") == 2
     assert " 1 2  ->   3" in printed
     assert "8 8" not in printed
+
+
+def test_an_address_is_no_place_for_output(capsys):
+    with pytest.raises(SystemExit, match="2"):
+        evaluate.main(["run", "--answers=s3://bucket/x"])
+    assert "is an address" in capsys.readouterr().err

@@ -50,7 +50,7 @@ def test_the_folder_holds_the_config_the_metrics_and_a_summary(original):
     assert summary["per_seed"]["0"].items() <= rows[-1].items() & summary.items()
     assert len(summary["per_task"]) == 3
     assert {"wall_seconds", "steps_per_second", "versions", "git_commit", "hardware"} <= {*summary}
-    assert folder.config()["agent"]["gamma"] == 0.7
+    assert folder.config()["agent"]["gamma"] == 0.3
     assert sum(x for name, x in rows[0].items() if "operations/" in name) == pytest.approx(1)
 
 
@@ -76,7 +76,7 @@ def test_extending_keeps_what_has_passed_and_the_pace_of_evaluations(original, c
     rows = metric_lines(copy)
     assert rows[:2] == metric_lines(original)
     assert [row["step"] // UPDATE for row in rows] == [2, 4, 6, 7]
-    assert rows[2]["train/learning_rate"] == pytest.approx(0.1 * 3e-3)  # It does not rise again.
+    assert rows[2]["train/learning_rate"] == pytest.approx(0.1 * 1e-2)  # It does not rise again.
 
 
 @pytest.mark.parametrize("damage", ["cut short", "one byte", "file missing", "list emptied"])
@@ -110,7 +110,7 @@ def test_another_experiment_is_refused_by_the_keys_that_differ(copy):
     before = contents(copy)
     with pytest.raises(InputError) as caught:
         train(*short(copy, 3), "agent.gamma=0.9", "reward=balanced")
-    assert "agent.gamma: 0.7 there, 0.9 here" in str(caught.value)
+    assert "agent.gamma: 0.3 there, 0.9 here" in str(caught.value)
     assert "reward.step_penalty" in str(caught.value)
     assert "arch.total_timesteps" in str(caught.value)
     assert contents(copy) == before

@@ -1,10 +1,15 @@
 """An environment's state may be any pytree of JAX arrays."""
 
+import os
 import shutil
 
+import jax
 import pytest
+import running
 from running import QUIET, ROOT, assert_same_run, finish, metric_lines, train
 from test_devices import on_two_processes
+
+from arcbase.envs import AutoReset, EpisodeMetrics, make
 
 ODD = (
     *("env=corridor", "env._target_=odd_corridor.OddCorridor", "agent=random", *QUIET),
@@ -35,3 +40,26 @@ def test_they_pass_between_processes(whole_and_cut, monkeypatch):
     ends = [*map(finish, on_two_processes(*[[*ODD, f"run_dir={cut}"]] * 2))]
     assert [status for status, _ in ends] == [0, 0], ends
     assert metric_lines(cut)[-1] == pytest.approx(metric_lines(whole)[-1], abs=1e-4)
+
+
+@pytest.mark.slow
+def test_a_run_is_the_same_with_64_bit_jax_and_the_environment_works_in_it(tmp_path):
+    settings = "env=corridor", "agent=random", "logger.wandb.mode=disabled", "logger.pictures=false"
+    process = running.launch(
+        *settings, f"run_dir={tmp_path}/wide", env=os.environ | {"JAX_ENABLE_X64": "1"}
+    )
+    running.train(*settings, f"run_dir={tmp_path}/plain")
+    assert running.finish(process)[0] == 0
+    running.assert_same_run(tmp_path / "wide", tmp_path / "plain")
+    with jax.enable_x64():
+        for canvas, mode in (5, "point"), (7, "bbox"), (7, "mask"):
+            env, params = make("Mini-easy", mode=mode, canvas=canvas, channels=["contextual"])
+            env, key = AutoReset(EpisodeMetrics(env)), jax.random.key(0)
+
+            def scan(env=env, params=params, key=key):
+                def step(state, key):
+                    return env.step(state, env.action_space(params).sample(key), params)
+
+                return jax.lax.scan(step, env.reset(key, params)[0], jax.random.split(key, 3))[1]
+
+            assert jax.eval_shape(scan).reward.dtype == "float32"
