@@ -40,13 +40,13 @@ class BatchSource:
     needs_rollouts: ClassVar[bool] = True  # If not, the agent takes no action in training.
 
     def init(self, env: Any, env_params: Any) -> Any:
-        """The source's own state, which checkpoints hold. `env` is the bare environment."""
+        """The source's own state, which checkpoints hold."""
         return None
 
     def next_batch(
         self, state: Any, rollout: Any, env: Any, env_params: Any, key: Array
     ) -> tuple[Any, Any]:
-        """The new state, and what `learn` gets."""
+        """The new state, and what `learn` gets. Here `env` is the bare environment."""
         raise NotImplementedError
 
 

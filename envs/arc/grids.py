@@ -97,7 +97,8 @@ def similarity(layout: Layout, grid: Grid, target: Grid) -> tuple[Array, Array]:
     """Agreeing cells over cells in either live area, and whether that is all of them."""
     agreeing, _, either = _overlap(layout, grid, target)
     right = agreeing == either
-    return settle((jnp.where(right, 1.0, agreeing / either), right))  # n / n may round on a GPU
+    share = jnp.where(right, 1.0, agreeing / either)  # n / n may round on a GPU
+    return settle((jnp.float32(share), right))
 
 
 @traced_once

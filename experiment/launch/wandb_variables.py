@@ -44,4 +44,9 @@ def forget_run_id() -> None:
         warn("WANDB_RUN_ID is ignored: each job of a sweep has W&B runs of its own.")
 
 
-OmegaConf.register_new_resolver("wandb_variable", _setting, replace=True)
+def _resolver(*arguments: Any) -> Any:
+    value = _setting(*arguments)
+    return OmegaConf.create(value) if isinstance(value, list) else value  # for `--cfg --resolve`
+
+
+OmegaConf.register_new_resolver("wandb_variable", _resolver, replace=True)

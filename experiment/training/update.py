@@ -46,7 +46,7 @@ def first_carry(parts: Parts, key: Array, params: Any) -> Carry:
     policy_state = None
     if agent.source.needs_rollouts:
         policy_state = agent.initial_state(params, timestep.observation, True)
-    source = agent.source.init(env.unwrapped, parts.env_params)
+    source = agent.source.init(env, parts.env_params)
     return Carry(agent.init(params), env_state, policy_state, source, parts.sampler.init())
 
 

@@ -12,6 +12,8 @@ from arcbase.experiment.launch.setup import prepare
 from arcbase.experiment.training import trainer
 from arcbase.experiment.training.devices import make_mesh, placed
 
+pytestmark = pytest.mark.slow
+
 KEY = jax.random.key(0)
 MODES = {"ppo": ["point", "bbox", "mask"], "dqn": ["point", "bbox"], "pqn": ["point", "bbox"]}
 PAIRINGS = [f"agent={a} env.action.mode={mode}" for a in MODES for mode in MODES[a]]
@@ -83,7 +85,6 @@ def random_scores(tmp_path_factory):
     return train("agent=random", *short(tmp_path_factory.mktemp("random"), 2, 1))
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("agent", exhaustive_with(MODES, "dqn", "pqn"))
 def test_each_learning_agent_beats_the_random_one(agent, random_scores, tmp_path):
     scores = train(f"agent={agent}", *short(tmp_path, 90, 1))

@@ -116,6 +116,7 @@ def test_whatever_is_left_out_is_flagged(tmp_path, capsys):
     write_run(tmp_path / "good", 0, {"a": 1.0, "b": None})
     write_run(tmp_path / "good_again", 0, {"a": 0.0, "b": None})
     write_run(tmp_path / "running", 1, {"a": 0.0}, record={"finished": False})
+    (tmp_path / "running" / "summary.json").unlink()
     write_run(tmp_path / "torn", 2, {"a": 0.0})
     (tmp_path / "torn" / "summary.json").write_text("{")
     for seed in (0, 1):
@@ -306,6 +307,7 @@ def test_a_folder_that_links_to_itself_or_is_not_named_in_utf8_is_no_obstacle(tm
     (tmp_path / "loop").symlink_to(tmp_path)
     try:
         write_run(tmp_path / os.fsdecode(b"caf\xe9"), 1, {"a": 0.0}, record={"finished": False})
+        (tmp_path / os.fsdecode(b"caf\xe9") / "summary.json").unlink()
     except OSError:
         pytest.skip("this file system takes only UTF-8 names")
     assert len(reported(tmp_path)["scores"]) == 1

@@ -12,6 +12,8 @@ from arcbase.experiment.commands import evaluate
 from arcbase.experiment.launch.composition import load_config
 from arcbase.experiment.storage.run_folder import RunFolder
 
+pytestmark = pytest.mark.slow
+
 KEY = jax.random.key(0)
 THREE = (
     "train.contexts={a:{pole_length:0.2,force:5},b:{pole_length:0.5,force:5},"
@@ -146,7 +148,6 @@ def test_an_unseen_context_is_normalised_by_the_training_set():
     assert shown.tolist() == pytest.approx(wanted, abs=1e-5)
 
 
-@pytest.mark.slow
 def test_a_run_reports_each_context_resumes_and_is_evaluated_on_others(tmp_path):
     contexts = (
         "train.contexts={a:{length:3},b:{length:4}}",

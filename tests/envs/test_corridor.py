@@ -5,6 +5,8 @@ from running import QUIET, train
 from arcbase.envs import make_env, to_gymnasium
 from arcbase.experiment.launch.composition import load_config
 
+pytestmark = pytest.mark.slow
+
 
 def walk(action):
     corridor = to_gymnasium(*make_env(load_config(["env=corridor"]))[1])
@@ -41,7 +43,6 @@ def test_the_random_agent_matches_the_markov_chain(tmp_path):
     assert scores["success_rate"] == pytest.approx(arrived, abs=0.007)
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("agent", ["ppo", "dqn", "pqn"])
 def test_each_agent_finds_the_best_return(agent, tmp_path):
     # The context is there to take dict observations through every agent.

@@ -12,6 +12,8 @@ from arcbase.envs.jumanji.build import JumanjiConfig, _build
 from arcbase.envs.jumanji.solvers import best_packing, shortest_tour
 from arcbase.experiment.launch.composition import load_config
 
+pytestmark = pytest.mark.slow
+
 
 def tour_length(cities):
     return sum(math.dist(a, b) for a, b in zip(cities, [*cities[1:], cities[0]], strict=True))
@@ -144,7 +146,6 @@ def test_the_defaults_for_gymnasium_are_those_of_the_yaml():
     assert JumanjiConfig.check(load_config(["env=jumanji"])["env"]) == JumanjiConfig(id="TSP-v1")
 
 
-@pytest.mark.slow
 def test_a_run_honours_the_mask_and_reports_the_ratio(tmp_path):
     scores = train("env=jumanji", "arch.total_timesteps=1e4", *QUIET, f"run_dir={tmp_path}")
     assert scores["tour_complete"] == 1

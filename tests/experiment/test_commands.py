@@ -15,6 +15,8 @@ from arcbase.experiment.commands import train as train_command
 from arcbase.experiment.launch import jobs
 from arcbase.experiment.storage.run_folder import RunFolder
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def trained(tmp_path_factory):

@@ -11,6 +11,8 @@ from tiny import STEPS, arcbase, settings, write_tasks
 
 from arcbase.experiment.commands import evaluate, replay, report
 
+pytestmark = pytest.mark.slow
+
 LAST = f"checkpoints/{2 * STEPS}"
 FILES = (
     *("run.json", "config.yaml", "summary.json", "metrics.jsonl", "training_pairs.json"),

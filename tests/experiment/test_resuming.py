@@ -17,6 +17,8 @@ from arcbase.experiment.errors import RunError
 from arcbase.experiment.storage.run_folder import RunFolder
 from arcbase.experiment.training import trainer
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def tasks(tmp_path_factory):

@@ -12,6 +12,8 @@ from arcbase.experiment.commands import report
 from arcbase.experiment.launch import jobs
 from arcbase.experiment.storage.sweep_folder import SweepFolder
 
+pytestmark = pytest.mark.slow
+
 GRID = "-m", "env=corridor", "arch.seed=0", "run_dir=out"
 SEARCH = "experiment=tune_ppo", "env=corridor", "hydra.sweeper.n_trials=1", "run_dir=out"
 JOB = "arch.seed=0,env=corridor"

@@ -19,6 +19,8 @@ from arcbase.experiment.launch.composition import load_config
 from arcbase.experiment.launch.setup import prepare
 from arcbase.experiment.storage.run_folder import RunFolder
 
+pytestmark = pytest.mark.slow
+
 CORRIDOR = "env=corridor", "arch.total_timesteps=8192", "arch.num_evaluation=2", *QUIET
 ARC = "agent=ppo,dqn", "env.action.mode=point,bbox", "arch.total_timesteps=8192", *QUIET
 
@@ -29,7 +31,6 @@ def finished(folder):
     )
 
 
-@pytest.mark.slow
 @pytest.mark.exhaustive
 @pytest.mark.parametrize(
     ("swept", "count"),
@@ -175,7 +176,6 @@ def test_the_batch_script_has_the_resources_the_cap_and_the_warning(
     assert not list(Path("out").glob("*/run.json"))
 
 
-@pytest.mark.slow
 def test_a_search_picks_its_best_trial_and_started_again_repeats_none(sweep):
     search = "experiment=tune_ppo", *CORRIDOR, "hydra.sweeper.n_trials=3", "run_dir=out"
     assert sweep(*search) == 0

@@ -10,6 +10,8 @@ from wandb.proto.wandb_internal_pb2 import Record
 from arcbase.experiment import load_config
 from arcbase.experiment.storage.run_folder import RunFolder
 
+pytestmark = pytest.mark.slow
+
 OFFLINE = "logger.wandb.mode=offline"
 CHEAP = "env=corridor", "agent=random", "arch.total_timesteps=1", "logger.pictures=false"
 HEADER, BLOCK = 7, 32768  # bytes, in the LevelDB log format that the client writes
