@@ -73,8 +73,11 @@ class Learner(Agent):
         return jnp.clip(reward / self.reward_clip, -1, 1)
 
     def rewards(self, steps: Transition) -> Array:
-        """What to learn from. Per cell, an edit's loss is never clipped: it would then pay to wreck
-        the grid in one step and repair it in many."""
+        """What to learn from.
+
+        Per cell, an edit's loss is never clipped: it would then pay to wreck the grid in one step
+        and repair it in many.
+        """
         if not self.reward_per_cell:
             return self.learned_reward(steps.reward)
         clipped, whole = self.learned_reward(steps.cell_reward), steps.cell_reward
@@ -83,8 +86,7 @@ class Learner(Agent):
         return jnp.where(steps.discount > 0, jnp.minimum(clipped, whole), clipped)
 
     def symlog(self, value: Array) -> Array:
-        """Networks predict this of a return (Pohlen et al. 2018), so a rare large loss does not
-        drown the rest. It is about linear up to `symlog_scale`."""
+        """Networks predict this of a return, so that a rare large loss does not drown the rest."""
         if (scale := self.symlog_scale) is None:
             return value
         return jnp.sign(value) * scale * jnp.log1p(jnp.abs(value) / scale)

@@ -1,7 +1,7 @@
 """PPO (Schulman et al. 2017, arXiv 1707.06347) with GAE.
 
-One addition: a log barrier on the operations. A young policy learns that submitting is punished,
-and entropy cannot bring a lost operation back, because its gradient vanishes with the probability.
+docs/code.md has the loss. One addition: a log barrier on the operations. A young policy learns that
+submitting is punished, and entropy cannot bring it back: its gradient vanishes with the chance.
 """
 
 from typing import Any, NamedTuple

@@ -22,6 +22,8 @@ _ARGUMENTS = {"case": "episode_index"}
 def renamed_keys(given: Mapping[str, Any], names: Mapping[str, str] = _ARGUMENTS) -> dict[str, Any]:
     """An old name wins, since `replace(old=...)` passes the field's present value too."""
     kept = {key: value for key, value in given.items() if key not in names}
+    if "notes" in given and "notes" in names:  # Such a caller knows no field that came later.
+        kept |= {"policy_state": None, "cell_reward": None}
     return kept | {new: given[old] for old, new in names.items() if old in given}
 
 

@@ -120,6 +120,7 @@ def test_renamed_fields_arguments_and_methods_keep_their_old_names():
 
     assert (Choices, spread(3)) == (Categorical, 3)
     assert Transition(*range(8), notes=8).replace(notes=9).aux == 9
+    assert Transition(*range(11)).replace(notes=None) == Transition(*range(8))  # as DQN did
     assert AgentState(0, memory=1).replace(params=2).memory == 1
     env, params = make("Mini-easy", operations=["submit"])
     assert env.case_names() == env.episode_names()

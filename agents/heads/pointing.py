@@ -55,6 +55,7 @@ def table_head(
 def autoregressive_head(
     space: Any, encoding: Any, summary: Array, action_mask: Array, cell_cost: float
 ) -> Autoregressive:
+    """Scores for the kind of action and the cell, and functions that score the later stages."""
     batch, count = len(summary), len(space.operations)
     cells, seen = (
         x.reshape(batch, -1, x.shape[-1]) for x in (encoding.cells, encoding.observation)
@@ -79,13 +80,10 @@ def autoregressive_head(
 
         box_scores = Partial(by_cell)
 
-    scores = (
-        nn.Dense(1 + len(WHOLE_GRID), kernel_init=SMALL, name="kind")(summary),
-        cells[..., 0]
-        if isinstance(space, PointSpace)
-        else nn.Dense(1, False, kernel_init=SMALL)(cells)[..., 0],
-        _sizes(encoding.observation, summary),
-    )
+    kinds = nn.Dense(1 + len(WHOLE_GRID), kernel_init=SMALL, name="kind")(summary)
+    # For points, the first of the few features that `LiveCells` leaves is the score itself.
+    first = cells if isinstance(space, PointSpace) else nn.Dense(1, False, kernel_init=SMALL)(cells)
+    scores = kinds, first[..., 0], _sizes(encoding.observation, summary)
     later = Partial(lambda cell: operations(close_up(cell))), box_scores
     grid = encoding.observation[..., 0]
     return autoregressive(space, scores, *later, grid=grid, action_mask=action_mask)
