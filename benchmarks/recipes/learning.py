@@ -27,11 +27,6 @@ TABLES = {
         timed=True,
         others=_OTHERS,
     ),
-    "full_size_q": _runs(
-        "Q-learning on ARC-AGI-1",
-        3,
-        [f"env.scenario.name=AGI1-train agent={a} arch.num_evaluation=1" for a in ("dqn", "pqn")],
-    ),
     "default": _runs(
         "The default command",
         3,
