@@ -129,7 +129,8 @@ def classic(rows: list[Row]) -> str:
             f"{run[metric]:.3g}" if abs(run[metric]) < 99 else f"{run[metric]:.0f}" for run in runs
         )
         seconds = f"{max(run['seconds'] for run in runs):.0f}"
-        interval = intervals.mean(scores_of(runs), share="Maze" in overrides)  # 1 for arriving
+        share = metric == "success_rate" or "Maze" in overrides  # The maze pays 1 for arriving.
+        interval = intervals.mean(scores_of(runs), share)
         lines.append(
             [f"`{overrides}`", f"{runs[0]['step']:,}", f"`{metric}`", interval, scores, seconds]
         )

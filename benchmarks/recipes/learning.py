@@ -29,8 +29,12 @@ TABLES = {
     ),
     "default": _runs(
         "The default command",
-        3,
-        ["", "agent=random"],
+        5,
+        [
+            "",
+            "env.scenario.name=Mini-easy env.action.mode=point arch.total_num_envs=256",
+            "agent=random",
+        ],
         timed=True,
     ),
     "agents": _runs(
