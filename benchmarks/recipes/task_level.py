@@ -1,7 +1,13 @@
 """The tables of `env=arc_task`."""
 
-from measuring import Row
+from pathlib import Path
 
+from measuring import Row, per_task_scores
+
+from arcbase.experiment.evaluation.contamination import TrainedOn
+from arcbase.experiment.evaluation.named_sets import NamedSet
+from arcbase.experiment.launch.saved_policy import load_policy
+from arcbase.experiment.storage.run_folder import RunFolder
 from recipes import heldout
 from recipes.runs import Runs
 
@@ -16,6 +22,14 @@ WAYS = {
     "The policy, one episode": (f"{POLICY} evaluation.samples=1", SETS),
 }
 
+_SHORT = "experiment=task_pretrain evaluation.scenario=Mini-untouched arch.num_evaluation=1"
+AGENTS = {  # Each has the steps that fit into ten minutes of one core.
+    name: f"{_SHORT} evaluation.samples=1 {own} arch.total_timesteps={steps}"
+    for name, own, steps in [
+        ("PPO", "agent=ppo", "6e5"),
+    ]
+}
+
 
 def run_of(overrides: str, scenario: str) -> str:
     return f"{overrides} env.scenario.name={scenario}"
@@ -25,10 +39,31 @@ def kept(summary: Row) -> Row:
     return heldout.kept(summary) | {"test_oracle": summary.get("test_oracle")}
 
 
+def further_scores(folder: Path, summary: Row) -> Row:
+    """Of one episode on AGI1-eval; for PPO as it is by default, also of 32 on both sets."""
+
+    def scores(scenario: str, samples: int) -> Row:
+        given = f"evaluation.scenario={scenario}", f"evaluation.samples={samples}"
+        run, setup, _, params = load_policy(str(folder), given)
+        named = NamedSet([*setup.scenarios.evaluation], setup.evaluator)
+        return per_task_scores(named.scores(TrainedOn.stored(run), params)["per_task"])
+
+    config = RunFolder(folder).config()
+    is_default = (config["agent"]["name"], config["network"]["reads"]) == ("ppo", ["fit"])
+    wanted = [("AGI1-eval", 1), ("AGI1-eval", 32), ("Mini-untouched", 32)][: 1 + 2 * is_default]
+    return {"further": {f"{name} {count}": scores(name, count) for name, count in wanted}}
+
+
 TABLES = {
     "task_level": Runs(
         "Test pairs, answered by RL on whole tasks",
         {run_of(own, name): range(1) for own, sets in WAYS.values() for name in sets},
         kept,
+    ),
+    "task_agents": Runs(
+        "Agents and networks on whole tasks, at ten minutes each",
+        dict.fromkeys(AGENTS.values(), range(3)),
+        lambda summary: heldout.kept(summary) | {"further": summary["further"]},
+        further=further_scores,
     ),
 }
