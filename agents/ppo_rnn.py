@@ -13,6 +13,7 @@ from flax import struct
 from jax import Array
 from pydantic import PositiveInt
 
+from arcbase.agents.heads.action_scorer import ActionScorer, ScoringModel
 from arcbase.agents.heads.model import Model
 from arcbase.agents.interface import AgentState, Metrics, Params
 from arcbase.agents.ppo import PPO, Sample
@@ -51,15 +52,23 @@ class RecurrentModel(Model):
         return hidden, *self.heads(encoding, action_mask)
 
 
+class RecurrentScoringModel(RecurrentModel, ScoringModel):
+    """The same memory, round the action scorer's `encode` and `heads`."""
+
+
 class RecurrentPPO(PPO):
     hidden_width: PositiveInt = struct.field(pytree_node=False)
 
     @property
     def model(self) -> nn.Module:
+        if isinstance(self.network, ActionScorer):
+            return RecurrentScoringModel(
+                self.network.make_model(self.spec).torso, self.spec.action_space
+            )
         return RecurrentModel(self.network, self.spec.action_space).for_policy()
 
     def check(self, env: Environment) -> None:
-        if hasattr(self.network, "make_model"):
+        if hasattr(self.network, "make_model") and not isinstance(self.network, ActionScorer):
             raise InputError("agent=ppo_rnn needs a plain torso, such as network=cells.")
         super().check(env)
 

@@ -12,7 +12,7 @@ from pydantic import Field, PositiveInt
 
 from arcbase.agents.heads.distributions import Categorical, flat_distribution
 from arcbase.agents.heads.model import Model
-from arcbase.agents.heads.pointing import SMALL
+from arcbase.agents.heads.pointing import SMALL, Encoding
 from arcbase.agents.networks.layers import Conv3x3
 from arcbase.envs.arc_task.environment import TaskEnv
 from arcbase.envs.errors import InputError
@@ -27,26 +27,33 @@ def shipped() -> dict[str, Any]:
 
 
 class ActionScorer(nn.Module):
-    """Gives each action's score, f32[B, A], and the state's value, f32[B]."""
-
     reads: Annotated[tuple[Literal["fit", "grids"], ...], Field(min_length=1)]
     width: PositiveInt
     pretrained: bool
+    num_actions: int = 0  # `make_model` sets it.
 
     @nn.nowrap
     def make_model(self, spec: Any) -> Model:
-        return ScoringModel(self, spec.action_space)
+        return ScoringModel(self.clone(num_actions=spec.action_space.size), spec.action_space)
 
     @nn.compact
-    def __call__(self, observation: Obs, action_mask: Array) -> tuple[Array, Array]:
-        count, width = action_mask.shape[1], self.width
-        last = nn.Embed(count, 16)(observation["last_actions"]).reshape(len(action_mask), -1)
-        state = [last, observation["progress"]]
-        actions = self.param("actions", nn.initializers.normal(0.3), (1, count, width))
+    def encode(self, observation: Obs) -> Encoding:
+        last = observation["last_actions"]
+        state = [
+            nn.Embed(self.num_actions, 16)(last).reshape(len(last), -1),
+            observation["progress"],
+        ]
         if "grids" in self.reads:
             state.append(_read_grids(observation["grids"]))
+        return Encoding(None, jnp.hstack(state), observation=observation)
+
+    @nn.compact
+    def heads(self, encoding: Any, action_mask: Array) -> tuple[Array, Array]:
+        """Each action's score, f32[B, A], and the state's value, f32[B]."""
+        count, width, state = self.num_actions, self.width, [encoding.pooled]
+        actions = self.param("actions", nn.initializers.normal(0.3), (1, count, width))
         if "fit" in self.reads:
-            fit = observation["fit"]
+            fit = encoding.observation["fit"]
             change = fit - fit[:, :1]  # Submitting changes nothing.
             # The best and the worst on offer say how near a solution is.
             allowed = jnp.where(action_mask[..., None], change, 0)
@@ -98,6 +105,9 @@ class ScoringModel(Model):
             raise InputError("The shipped weights are for the defaults of network=action_scorer.")
         return params
 
-    def __call__(self, observation: Obs, action_mask: Array) -> tuple[Categorical, Array]:
-        scores, value = self.torso(observation, action_mask)
+    def encode(self, observation: Obs) -> Encoding:
+        return self.torso.encode(observation)
+
+    def heads(self, encoding: Encoding, action_mask: Array) -> tuple[Categorical, Array]:
+        scores, value = self.torso.heads(encoding, action_mask)
         return flat_distribution(self.space, scores, action_mask), value

@@ -1,7 +1,8 @@
 """Gumbel AlphaZero (Danihelka et al. 2022, openreview.net/forum?id=bERaNdoegnO), on `mctx`.
 
-Two departures suit thousands of actions. The tree branches on the operations, each with one box
-drawn from the policy. And the network is told the model's reward for every action of a state.
+With discrete actions it is as in the paper. Two departures suit ARC's thousands of box actions. The
+tree branches on the operations, each with one box drawn from the policy. And the network is told
+the model's reward for every action of a state. A discrete action is an operation with one box.
 """
 
 from functools import partial
@@ -16,15 +17,17 @@ from jax import Array
 from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
 from arcbase.agents.heads.distributions import RULED_OUT, at, pick
+from arcbase.agents.heads.model import make_model
 from arcbase.agents.interface import AgentState, Fraction, Metrics, Params
 from arcbase.agents.learner import Learner, explained_variance
 from arcbase.agents.planning.lookahead import box_action, boxes, check_space, rewards_ahead
-from arcbase.agents.planning.model import PlanningModel
+from arcbase.agents.planning.model import DiscreteModel, PlanningModel
 from arcbase.agents.returns import lambda_returns
 from arcbase.agents.sources import Transition
 from arcbase.envs.arc.operations import Op
 from arcbase.envs.interface import Action, Environment, Obs
 from arcbase.envs.rows import update_rows
+from arcbase.envs.spaces import Discrete
 
 
 class Node(NamedTuple):
@@ -65,25 +68,35 @@ class GumbelAlphaZero(Learner):
     uses_env_model = True
 
     @property
-    def model(self) -> PlanningModel:
+    def discrete(self) -> bool:
+        return isinstance(self.spec.action_space, Discrete)
+
+    @property
+    def model(self) -> Any:
+        if self.discrete:
+            return DiscreteModel(make_model(self.network, self.spec))
         return PlanningModel(self.network, self.spec.action_space)
 
     @property
-    def answer_shown(self) -> bool:
-        return "target" in getattr(self.spec.observation_space, "channels", ())
+    def model_pays(self) -> bool:
+        """On one ARC pair, it does so only with the answer shown."""
+        return self.discrete or "target" in getattr(self.spec.observation_space, "channels", ())
 
     def check(self, env: Environment) -> None:
-        check_space(self.spec.action_space)
-        self.model.check(env)
+        if not self.discrete:
+            check_space(self.spec.action_space)
+        super().check(env)
         self.check_minibatches(self.num_minibatches)
 
     def init_params(self, key: Array) -> Params:
-        space = self.model.space
-        ahead = jnp.zeros((1, len(boxes(space.canvas)), len(space.operations)))
-        return self.model.init(key, self.spec.observation_space.zeros(1), ahead)
+        space: Any = self.spec.action_space
+        shape = (
+            (1, space.size) if self.discrete else (len(boxes(space.canvas)), len(space.operations))
+        )
+        return self.model.init(key, self.spec.observation_space.zeros(1), jnp.zeros((1, *shape)))
 
     def initial_state(self, params: Params, observation: Obs, training: bool) -> Array:
-        return jnp.zeros(len(observation), bool)
+        return jnp.zeros(len(jax.tree.leaves(observation)[0]), bool)
 
     def act_with_state(
         self, params: Params, state: Array, obs: Obs, mask: Array, key: Array, progress: Array
@@ -94,12 +107,13 @@ class GumbelAlphaZero(Learner):
         self, params: Params, state: Array, obs: Obs, mask: Array, key: Array, greedy: bool
     ) -> tuple[Array, Action]:
         action, _ = self.search(params, state, key, self.evaluation_simulations, greedy)
-        return state | (action["operation"] == Op.SUBMIT), action
+        return state if self.discrete else state | (action["operation"] == Op.SUBMIT), action
 
     def search(
         self, params: Params, over: Array, key: Array, simulations: int, greedy: bool
     ) -> tuple[Any, Any]:
-        space, (root_key, search_key) = self.model.space, jax.random.split(key)
+        space: Any = self.spec.action_space
+        root_key, search_key = jax.random.split(key)
         root, ahead = self.node(params, self.env_model.state, over, root_key, greedy)
         if not simulations:
             operation = pick(root.logits, None if greedy else search_key)
@@ -110,7 +124,7 @@ class GumbelAlphaZero(Learner):
             state, timestep = jax.vmap(self.env_model.step)(parent.state, action)
             # The tree values each node by its best boxes, whatever was drawn at the root.
             child, _ = self.node(params, state, parent.over | (timestep.discount == 0), key, True)
-            reward = timestep.reward if self.answer_shown else at(parent.reward, operation)
+            reward = timestep.reward if self.model_pays else at(parent.reward, operation)
             outcome = mctx.RecurrentFnOutput(
                 reward=jnp.where(parent.over, 0, reward),
                 discount=self.gamma * ~child.over,
@@ -145,7 +159,7 @@ class GumbelAlphaZero(Learner):
 
         def predict(given: tuple[Any, Array]) -> tuple[Array, ...]:
             state, keys = given
-            ahead = jax.vmap(partial(rewards_ahead, self.model.space, self.env_model))(state)
+            ahead = jax.vmap(partial(rewards_ahead, self.spec.action_space, self.env_model))(state)
             observation, _ = jax.vmap(self.env_model.observe)(state)
             outputs: Any = self.model.apply(params, observation, ahead)
             logits = outputs.logits.swapaxes(1, 2)
@@ -164,16 +178,16 @@ class GumbelAlphaZero(Learner):
         returns = lambda_returns(
             reward, discount, rollout.last, rollout.aux.next_value, self.td_lambda
         )
-        data = rollout.observation, rollout.aux, rollout.action["operation"], reward, returns
+        data = rollout.observation, rollout.aux, rollout.action, reward, returns
         return self.fit(state, self.loss, data, key, progress, self.epochs, self.num_minibatches)
 
     def loss(self, params: Params, batch: Any) -> tuple[Array, Metrics]:
-        observation, searched, operation, reward, returns = batch
+        observation, searched, action, reward, returns = batch
         outputs: Any = self.model.apply(params, observation, searched.rewards_ahead)
         chex.assert_equal_shape([outputs.value, returns, reward])
         errors = jnp.square(outputs.value - returns)
-        if not self.answer_shown:
-            index = self.model.space.operation_index(operation)
+        if not self.model_pays:
+            index = self.spec.action_space.operation_index(action["operation"])  # type: ignore[attr-defined]
             errors += jnp.square(at(outputs.reward, index) - reward)
         policy, value = policy_loss(outputs.logits, searched.box, searched.weights), errors.mean()
         metrics = {"explained_variance": explained_variance(outputs.value, returns)}

@@ -27,7 +27,7 @@ class Nodes(NamedTuple):
     state: EnvState
     actions: Array  # i32[N, T], -1 after the last
     reward: Array  # f32[N], the total so far
-    value: Array  # f32[N]
+    value: Array  # f32[N, 1], or with one for each next action
     ended: Array  # bool[N]
     log_probs: Array  # f32[N, A], of the actions so far and each next one
     digests: Array  # u32[N, A], equal for next states that are equal
@@ -62,20 +62,21 @@ class BeamSearch(Frozen):
         actions = jax.lax.map(planned, (state, self.env_model.state, keys))
         return jnp.pad(actions[:, 1:], ((0, 0), (0, 1)), constant_values=-1), actions[:, 0]
 
+    def guide(self, params: Params, observation: Obs, mask: Array) -> tuple[Array, Array]:
+        """The actions' log-probabilities, and the return to come."""
+        distribution, value = self.forward(params, observation, mask)
+        return jax.nn.log_softmax(distribution.table[:, 0]), value[:, None]
+
     def search(self, params: Params, root: EnvState, key: Array, greedy: bool) -> Array:
         """The actions of the best episode found. It stops at the first depth with a good one."""
         width, limit = self.beam_width, self.spec.max_episode_steps
         chunk = min(width, _CHUNK)
 
-        def policy(observation: Obs, mask: Array) -> tuple[Array, Array]:
-            distribution, value = self.forward(params, observation, mask)
-            return jax.nn.log_softmax(distribution.table[:, 0]), value
-
         def children(nodes: Nodes, chosen: Array, depth: Array) -> Nodes:
             parent, action = jnp.divmod(chosen, nodes.log_probs.shape[1])
             before = jax.tree.map(lambda x: x[parent], nodes)
             state, timestep = jax.vmap(self.env_model.step)(before.state, action)
-            log_probs, value = policy(timestep.observation, timestep.action_mask)
+            log_probs, value = self.guide(params, timestep.observation, timestep.action_mask)
             log_probs += nodes.log_probs[parent, action][:, None]
             log_probs = jnp.where(timestep.last()[:, None], RULED_OUT, log_probs)
             apart = words(fold(jnp.uint32(chosen[0]), depth), *log_probs.shape)
@@ -86,7 +87,7 @@ class BeamSearch(Frozen):
 
         def deeper(loop: tuple[Any, ...]) -> tuple[Any, ...]:
             depth, nodes, seen, best_reward, best = loop
-            scores = nodes.log_probs + self.value_weight * (nodes.reward + nodes.value)[:, None]
+            scores = nodes.log_probs + self.value_weight * (nodes.reward[:, None] + nodes.value)
             if not greedy:
                 scores += jax.random.gumbel(jax.random.fold_in(key, depth), scores.shape)
             scores, chosen = jax.lax.top_k(scores.ravel(), min(2 * width, scores.size))
@@ -109,7 +110,8 @@ class BeamSearch(Frozen):
             seen = seen.at[depth].set(digests[kept])
             return depth + 1, nodes, seen, jnp.maximum(rewards[winner], best_reward), best
 
-        log_probs, value = policy(*jax.tree.map(lambda x: x[None], self.env_model.observe(root)))
+        seen = jax.tree.map(lambda x: x[None], self.env_model.observe(root))
+        log_probs, value = self.guide(params, *seen)
         digests = 1 + jnp.arange(log_probs.size, dtype=jnp.uint32)
         none, zero = jnp.full(limit, -1), jnp.float32(0)
         first = Nodes(root, none, zero, value[0], jnp.bool_(False), log_probs[0], digests)

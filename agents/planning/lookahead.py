@@ -10,8 +10,8 @@ import numpy as np
 from jax import Array
 
 from arcbase.envs.errors import InputError
-from arcbase.envs.interface import EnvModel
-from arcbase.envs.spaces import BoxSpace, GridAction
+from arcbase.envs.interface import Action, EnvModel
+from arcbase.envs.spaces import BoxSpace, Discrete
 
 MAX_CANVAS = 10  # It has 3,025 boxes, where 5 × 5 has 225.
 
@@ -41,14 +41,18 @@ def cells_of_boxes(canvas: int) -> np.ndarray:
     return ((top <= row) & (row <= bottom) & (left <= column) & (column <= right)).astype("f4")
 
 
-def box_action(space: BoxSpace, operation_index: Array, box: Array) -> GridAction:
+def box_action(space: BoxSpace | Discrete, operation_index: Array, box: Array) -> Action:
+    if isinstance(space, Discrete):
+        return operation_index
     corners = jnp.moveaxis(jnp.asarray(boxes(space.canvas))[box], -1, 0)
     named = dict(zip(space.coordinates, corners, strict=True))
     return {"operation": space.operation(operation_index), **named}
 
 
-def rewards_ahead(space: BoxSpace, model: EnvModel, state: Any) -> Array:
+def rewards_ahead(space: Any, model: EnvModel, state: Any) -> Array:
     """f32[N, A] for one state, and -inf where the action mask rules the action out."""
+    if isinstance(space, Discrete):  # Its network reads the mask alone.
+        return jnp.where(model.observe(state)[1], 0, -jnp.inf)[None]
     corners, count = boxes(space.canvas), len(space.operations)
     actions = dict(zip(space.coordinates, corners.repeat(count, 0).T, strict=True))
     actions["operation"] = np.tile(np.array(space.operations, np.int32), len(corners))

@@ -1,6 +1,6 @@
 """The planner's network: a policy over every box action, and a value."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import flax.linen as nn
 import jax.numpy as jnp
@@ -9,10 +9,12 @@ from jax import Array
 from arcbase.agents.heads.distributions import RULED_OUT
 from arcbase.agents.heads.model import Model
 from arcbase.agents.heads.pointing import SMALL
+from arcbase.agents.interface import Params
 from arcbase.agents.networks.layers import largest
 from arcbase.agents.planning.lookahead import cells_of_boxes
 from arcbase.envs.arc.rewards import CELL_WORTH
 from arcbase.envs.errors import InputError
+from arcbase.envs.interface import Obs
 
 _WIDTH = 96
 _GAIN = 30  # Adam moves every weight alike, and one weight says how much the reward counts.
@@ -22,6 +24,19 @@ class Outputs(NamedTuple):
     logits: Array  # f32[B, N, A], by box and operation
     value: Array  # f32[B]
     reward: Array  # f32[B, A], for a model that pays none
+
+
+class DiscreteModel(NamedTuple):
+    """PPO's policy and value, with the same parameters."""
+
+    inner: Model
+
+    def init(self, key: Array, observation: Obs, rewards_ahead: Array) -> Params:
+        return self.inner.init(key, observation, jnp.isfinite(rewards_ahead[:, 0]))
+
+    def apply(self, params: Params, observation: Obs, rewards_ahead: Array) -> Outputs:
+        outputs: Any = self.inner.apply(params, observation, jnp.isfinite(rewards_ahead[:, 0]))
+        return Outputs(outputs[0].table, outputs[1], jnp.zeros_like(rewards_ahead[:, 0]))
 
 
 class PlanningModel(Model):

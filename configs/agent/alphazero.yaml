@@ -1,4 +1,9 @@
 # @package _global_
+# These numbers are for ARC's pairs. configs/tuned/alphazero has what differs elsewhere.
+defaults:
+  - _self_
+  - /tuned/alphazero: null
+
 # The keys that PPO has too are explained in ppo.yaml.
 agent:
   name: alphazero
@@ -16,17 +21,6 @@ agent:
   gamma: 1.0
   td_lambda: 0.0
   value_weight: 20.0
-env:
-  action:
-    mode: bbox
-  observation_wrappers:
-    input_grid: false
-    contextual: false
-  min_step_limit: 20
-reward:  # Every way to the right grid gains the same similarity, so the shortest pays most.
-  step_penalty: -0.1
-  success_bonus: 0.3
-  unsolved_submission_penalty: -2.0
 arch:
   total_num_envs: 16
   total_timesteps: 4e4

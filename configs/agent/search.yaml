@@ -1,4 +1,8 @@
 # @package _global_
+defaults:
+  - _self_
+  - /tuned/search: null
+
 agent:
   name: search
   _target_: arcbase.solvers.search.Search
@@ -6,11 +10,6 @@ agent:
   beam_width: 8
   max_length: 8
   num_boxes: 256  # tried per update; 5 × 5 has 225
-env:
-  action:
-    mode: bbox
-  observation_wrappers:
-    answer_grid: false
 arch:
   policy_per_task: true
   total_num_envs: 1

@@ -16,6 +16,7 @@ from arcbase.envs.arc_task.scene import Scene
 from arcbase.envs.hashing import fold, mix
 
 NUM_FEATURES = 28
+WRONG_CELLS = 2  # the feature that counts them, on a log scale
 
 
 class Outlook(NamedTuple):

@@ -72,20 +72,18 @@ def test_ppo_answers_new_tasks_and_noise_for_their_test_outputs_changes_nothing(
 
 
 @pytest.mark.slow
-def test_an_untrained_beam_that_is_wide_enough_finds_the_shortest_programs(tmp_path):
-    settings = (
-        "agent=beam",
-        "agent.beam_width=512",
-        "agent.value_weight=100",
-        "evaluation.samples=1",
-    )
+@pytest.mark.parametrize(
+    "agent", ["beam agent.beam_width=512 agent.value_weight=100", "search agent.beam_width=64"]
+)
+def test_a_beam_that_is_wide_enough_finds_the_shortest_programs_untrained(agent, tmp_path):
+    settings = *f"agent={agent}".split(), "evaluation.samples=1"
     summary = train(*FEW, *settings, *on(TASKS | {"two": task({2: 5, 3: 8}, 1)}, tmp_path))
     assert (summary["test_accuracy"], summary["edits"]) == (1, 3)
     assert [len(program["actions"]) for program in summary["programs"].values()] == [2, 4]
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("agent", ["dqn", "pqn", "grpo", "random"])
+@pytest.mark.parametrize("agent", ["dqn", "pqn", "grpo", "ppo_rnn", "alphazero", "random"])
 def test_the_other_agents_trace_an_update(agent):
     reads = "network.reads=[fit,grids]"
     parts = prepare(load_config([*FEW, f"agent={agent}", reads])).parts
