@@ -50,7 +50,8 @@ class Runs:
         """Runs what `results` lacks. Each row is added as it ends."""
         places = {job: place for place, job in enumerate(self.jobs)}
         done = set(map(job_of, read_rows(name, results)))
-        missing = [job for job in self.jobs if job not in done]
+        # By seed, so that a table which is stopped early has something in every row.
+        missing = sorted((job for job in self.jobs if job not in done), key=lambda job: job[1])
         failed = 0
         for (overrides, seed), summary in _summaries(missing, runs, self):
             print(f"{overrides} arch.seed={seed}: {'done' if summary else 'FAILED'}", flush=True)

@@ -27,8 +27,27 @@ AGENTS = {  # Each has the steps that fit into ten minutes of one core.
     name: f"{_SHORT} evaluation.samples=1 {own} arch.total_timesteps={steps}"
     for name, own, steps in [
         ("PPO", "agent=ppo", "6e5"),
+        ("GRPO", "agent=grpo", "5.5e5"),
+        ("DQN", "agent=dqn", "3.2e5"),
+        ("PQN", "agent=pqn", "5.5e5"),
+        ("AlphaZero", "agent=alphazero", "1.1e5"),
     ]
 }
+# A node tries every action. With its width and its steps, a beam has at most so many a task.
+BEAMS = {
+    (1 + width * (steps - 1)) * 198: (width, steps)
+    for width, steps in [(1, 5), (4, 13), (42, 13), (420, 13)]
+}
+SEARCHES = {
+    "The planner": (PLANNER, range(1)),  # Nothing in it is drawn at random.
+    "The planner, untrained": (f"{PLANNER} {UNTRAINED}", range(3)),
+    "The blind search": ("env=arc_task agent=search", range(3)),
+}
+
+
+def search_of(overrides: str, budget: int) -> str:
+    sizes = "agent.beam_width={} env.max_episode_steps={}".format(*BEAMS[budget])
+    return run_of(f"{overrides} {sizes}", "Mini-untouched")
 
 
 def run_of(overrides: str, scenario: str) -> str:
@@ -65,5 +84,10 @@ TABLES = {
         dict.fromkeys(AGENTS.values(), range(3)),
         lambda summary: heldout.kept(summary) | {"further": summary["further"]},
         further=further_scores,
+    ),
+    "task_budgets": Runs(
+        "Test pairs against the actions tried on a task",
+        {search_of(own, budget): seeds for own, seeds in SEARCHES.values() for budget in BEAMS},
+        heldout.kept,
     ),
 }

@@ -3,8 +3,11 @@ agent:
   rollout_steps: 16
   epochs: 1
   num_minibatches: 4
-  learning_rate: 1e-3
+  learning_rate: 3e-3
   gamma: 0.9
+  q_lambda: 0.5
+  epsilon_start: 0.5
+  epsilon_end: 0.05
 arch:
   total_num_envs: 32
   total_timesteps: 2e5
