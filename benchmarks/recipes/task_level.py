@@ -33,25 +33,25 @@ AGENTS = {  # Each has the steps that fit into ten minutes of one core.
         ("AlphaZero", "agent=alphazero", "1.1e5"),
     ]
 }
-# A node tries every action. With its width and its steps, a beam has at most so many a task.
-BEAMS = {
-    (1 + width * (steps - 1)) * 198: (width, steps)
-    for width, steps in [(1, 5), (4, 13), (42, 13), (420, 13)]
-}
-SEARCHES = {
-    "The planner": (PLANNER, range(1)),  # Nothing in it is drawn at random.
-    "The planner, untrained": (f"{PLANNER} {UNTRAINED}", range(3)),
-    "The blind search": ("env=arc_task agent=search", range(3)),
-}
-
-
-def search_of(overrides: str, budget: int) -> str:
-    sizes = "agent.beam_width={} env.max_episode_steps={}".format(*BEAMS[budget])
-    return run_of(f"{overrides} {sizes}", "Mini-untouched")
+# A beam's widths, by the steps of an episode. The blind search did best on Mini-dev with few steps.
+_DEEP, _WIDE = [(1, 5), (4, 13), (42, 13), (420, 13)], [(1, 5), (12, 5), (126, 5), (630, 9)]
+BUDGETS = [198 * (1 + width * (steps - 1)) for width, steps in _DEEP]  # A node tries every action.
 
 
 def run_of(overrides: str, scenario: str) -> str:
     return f"{overrides} env.scenario.name={scenario}"
+
+
+def _by_budget(overrides: str, sizes: list[tuple[int, int]]) -> list[str]:
+    beam = overrides + " agent.beam_width={} env.max_episode_steps={}"
+    return [run_of(beam.format(*each), "Mini-untouched") for each in sizes]
+
+
+SEARCHES = {
+    "The planner": (_by_budget(PLANNER, _DEEP), range(1)),  # Nothing in it is drawn at random.
+    "The planner, untrained": (_by_budget(f"{PLANNER} {UNTRAINED}", _DEEP), range(3)),
+    "The blind search": (_by_budget("env=arc_task agent=search", _WIDE), range(3)),
+}
 
 
 def kept(summary: Row) -> Row:
@@ -87,7 +87,7 @@ TABLES = {
     ),
     "task_budgets": Runs(
         "Test pairs against the actions tried on a task",
-        {search_of(own, budget): seeds for own, seeds in SEARCHES.values() for budget in BEAMS},
+        {run: seeds for runs, seeds in SEARCHES.values() for run in runs},
         heldout.kept,
     ),
 }
