@@ -70,7 +70,7 @@ TABLES: dict[str, Runs | Script] = {
     ),
     "observation_cost": Script("Where a step's time goes", 1, _beside("observation_cost")),
     "training_peer": Script("PPO on our environment and JaxARC's", 2, _beside("training_peer")),
-    "gym_speed": Script("Gymnasium beside ARCLE", 1, _script("speed.gym_speed")),
+    "gym_speed": Script("Gymnasium beside ARCLE", 1, _beside("gym_speed")),
     "training_profile": Script("Where an update's time goes", 1, _script("speed.training_profile")),
     "scaling": Script("Ten times the environments, tasks or steps", 5, _script("speed.scaling")),
 }

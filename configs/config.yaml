@@ -12,6 +12,9 @@ defaults:
   - override hydra/job_logging: none
   - override hydra/hydra_logging: none
 
+env:
+  wrappers: null  # a list, innermost first, such as [{_target_: arcbase.envs.Trials, episodes: 4}]
+
 run_dir: null    # a new folder under outputs/; give an old one to resume or extend it
 init_from: null  # a run folder whose parameters to start from
 

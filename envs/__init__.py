@@ -6,8 +6,15 @@ from arcbase.envs.arc.scenarios import available_task_ids
 from arcbase.envs.arc_task.build import make_task_env
 from arcbase.envs.errors import InputError
 from arcbase.envs.interface import TimeStep
-from arcbase.envs.registry import create_jumanji_env, make_env, to_gymnasium, to_gymnasium_vector
+from arcbase.envs.registry import (
+    create_jumanji_env,
+    make_env,
+    to_gymnasium,
+    to_gymnasium_vector,
+    to_stoa,
+)
 from arcbase.envs.samplers import TaskSampler
+from arcbase.envs.trials import Trials
 from arcbase.envs.wrappers import AutoReset, EpisodeMetrics, FlatActions, Wrapper
 
 __all__ = [
@@ -18,6 +25,7 @@ __all__ = [
     "Op",
     "TaskSampler",
     "TimeStep",
+    "Trials",
     "Wrapper",
     "available_task_ids",
     "create_jumanji_env",
@@ -26,4 +34,5 @@ __all__ = [
     "make_task_env",
     "to_gymnasium",
     "to_gymnasium_vector",
+    "to_stoa",
 ]

@@ -19,7 +19,7 @@ def import_extra(module: str, extra: str) -> Any:
             return importlib.import_module(module)
     except ModuleNotFoundError as error:
         raise InputError(
-            f"This environment needs {error.name}, which is not installed. "
+            f"This needs {error.name}, which is not installed. "
             f"In the arcbase checkout, run: pip install '.[{extra}]'"
         ) from None
 

@@ -108,6 +108,17 @@ class Environment(ABC):
             state, lambda s, a: self.step(s, a, params), lambda s: self.observe(s, params)
         )
 
+    def unwrapped_state(self, state: EnvState) -> EnvState:
+        return state
+
+    def unwrapped_action(self, action: Action, params: EnvParams) -> Action:
+        """As the bare environment gets it. A wrapper that changes actions says so here."""
+        return action
+
+    def position(self, state: EnvState) -> Any:
+        """What alone decides the next steps' results in an episode; None if that is unknown."""
+        return None
+
     def summarise(self, means: Mapping[str, float]) -> dict[str, float | None]:
         """Metrics over episodes, from the means of `extras["episode_metrics"]`."""
         return {"success_rate" if name == "solved" else name: x for name, x in means.items()}

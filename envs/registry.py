@@ -8,7 +8,7 @@ from arcbase.envs.classic.contexts import with_contexts
 from arcbase.envs.errors import InputError, near_matches
 from arcbase.envs.interface import Environment
 from arcbase.envs.settings import find_class, instantiate
-from arcbase.envs.wrappers import AutoReset, EpisodeMetrics
+from arcbase.envs.wrappers import AutoReset, EpisodeMetrics, Wrapper
 
 if TYPE_CHECKING:
     import gymnasium
@@ -34,6 +34,8 @@ def make_env(config: Mapping[str, Any]) -> tuple[Built, Built]:
     if "_target_" in values:
         kind = find_class("env", values, Environment)  # type: ignore[type-abstract]
         has_its_own = "context" in getattr(kind, "__dataclass_fields__", ())
+        if "wrappers" not in getattr(kind, "__dataclass_fields__", ()):
+            values.pop("wrappers", None)
         contexts = None if has_its_own else values.pop("context", None)
         env = instantiate("env", values, Environment)  # type: ignore[type-abstract]
         training, evaluation = with_contexts(env, contexts)
@@ -43,9 +45,27 @@ def make_env(config: Mapping[str, Any]) -> tuple[Built, Built]:
         hint = near_matches(str(name), _FAMILIES)
         raise InputError(f"env.name={name} is not known, and there is no env._target_.{hint}")
     return (
-        (AutoReset(EpisodeMetrics(training[0])), training[1]),
-        (EpisodeMetrics(evaluation[0]), evaluation[1]),
+        (AutoReset(wrapped(training[0], config["env"])), training[1]),
+        (wrapped(evaluation[0], config["env"]), evaluation[1]),
     )
+
+
+def wrapped(env: Environment, values: Mapping[str, Any]) -> Environment:
+    """In `env.wrappers`, and then `EpisodeMetrics`. A class may have that key for its own use."""
+    listed = () if hasattr(env.unwrapped, "wrappers") else values.get("wrappers") or ()
+    if isinstance(listed, str | Mapping | int | float):
+        raise InputError("env.wrappers is a list, such as [{_target_: my_module.MyWrapper}].")
+    for place, each in enumerate(listed):
+        given = each if isinstance(each, Mapping) else {"_target_": each}
+        env = instantiate(f"env.wrappers.{place}", given, Wrapper, env=env)
+    return EpisodeMetrics(env)
+
+
+def to_stoa(env: Environment, params: Any) -> Any:
+    """The result of `make` as an environment of Stoa's, for its wrappers and Stoix's agents."""
+    from arcbase.envs.stoa_adapter import StoaEnv  # It is an extra.
+
+    return StoaEnv(env, params)
 
 
 def to_gymnasium(

@@ -1,15 +1,17 @@
 """Costly work for only those rows of a batch that need it.
 
-On a CPU the rows are gathered a few at a time, in a loop that ends when none is left. A GPU is
-faster on the whole batch at once. The results are the same either way.
+The rows are gathered a few at a time, in a loop that ends when none is left. Of a GPU's large batch
+they are taken an eighth at a time, to keep it busy.
 """
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, cast
 
 import jax
 import jax.numpy as jnp
 from jax import Array
+
+_LARGE_BATCH = 512
 
 
 def update_rows[T](
@@ -19,7 +21,8 @@ def update_rows[T](
     if not jax.tree.leaves(old):
         return old
     batch = len(needed)
-    if chunk_size >= batch or jax.default_backend() != "cpu":
+    chunk_size = max(chunk_size, batch // 8 * (batch > _LARGE_BATCH))
+    if chunk_size >= batch:
         return jax.tree.map(lambda *two: jax.vmap(jnp.where)(needed, *two), function(given), old)
     # Past the last needed row come indices out of bounds, whose results are dropped.
     (order,) = jnp.nonzero(needed, size=batch + chunk_size, fill_value=batch)
@@ -61,6 +64,12 @@ def update_if[T](needed: Array, function: Callable[..., T], old: T, *args: Any) 
         return new, jax.tree.map(lambda _: True, new)
 
     return update(needed, old, args)
+
+
+def one_by_one[F: Callable[..., Any]](function: F) -> F:
+    """Under `vmap` on a CPU, each row pays for its own branch and loop only. A GPU runs all."""
+    on_cpu = jax.default_backend() == "cpu"
+    return cast(F, jax.custom_batching.sequential_vmap(function)) if on_cpu else function
 
 
 def _as_batch[T](row: T) -> T:

@@ -45,6 +45,10 @@ class Settings(BaseModel):
         raise InputError(f"{where}: {problem}{'' if problem.endswith('?') else '.'}")
 
 
+class EnvSettings(Settings):
+    wrappers: Any = None  # registry.py applies them.
+
+
 def instantiate[T](key: str, values: Mapping[str, Any], base: type[T], **supplied: Any) -> T:
     """Builds the dataclass that `_target_` names, after checking the other keys by its fields."""
     cls: Any = find_class(key, values, base)

@@ -105,8 +105,8 @@ class GridSpace(ActionSpace):
     names: tuple[str, ...]
 
     @abstractmethod
-    def selection(self, action: GridAction) -> np.ndarray:
-        """One action's cells as bool[H, W], on the host."""
+    def selection(self, action: GridAction) -> Any:
+        """One action's cells as bool[H, W]."""
 
     def operation_index(self, operation: Array) -> Array:
         indices = np.zeros(max(self.operations) + 1, np.int32)
@@ -133,8 +133,9 @@ class MaskSpace(GridSpace):
         selection = jax.random.bernoulli(selection_key, shape=(self.canvas, self.canvas))
         return {"operation": self.operation(index), "selection": selection}
 
-    def selection(self, action: GridAction) -> np.ndarray:
-        return np.asarray(action["selection"], bool)
+    def selection(self, action: GridAction) -> Any:
+        cells = action["selection"]
+        return cells.astype(bool) if isinstance(cells, Array) else np.asarray(cells, bool)
 
 
 class CoordinateSpace(GridSpace):
@@ -164,11 +165,10 @@ class CoordinateSpace(GridSpace):
         coordinates = dict(zip(self.coordinates, places, strict=True))
         return {"operation": self.operation(index), **coordinates}
 
-    def selection(self, action: GridAction) -> np.ndarray:
-        rows, columns = np.array([action[name] for name in self.coordinates]).reshape(-1, 2).T
-        cells = np.zeros((self.canvas, self.canvas), bool)
-        cells[rows.min() : rows.max() + 1, columns.min() : columns.max() + 1] = True
-        return cells
+    def selection(self, action: GridAction) -> Any:
+        places, lines = [action[name] for name in self.coordinates], np.arange(self.canvas)
+        rows, columns = ((lines - places[i]) * (lines - places[i - 2]) <= 0 for i in (0, 1))
+        return rows[:, None] & columns
 
     @abstractmethod
     def flatten_mask(self, mask: Array) -> Array:

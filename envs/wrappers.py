@@ -45,6 +45,12 @@ class Wrapper(Environment):
     def unwrapped(self) -> Environment:
         return self.env.unwrapped
 
+    def unwrapped_state(self, state: EnvState) -> EnvState:
+        return self.env.unwrapped_state(state)
+
+    def unwrapped_action(self, action: Action, params: EnvParams) -> Action:
+        return self.env.unwrapped_action(action, params)
+
     def reset(self, key: Array, params: EnvParams, episode_index: Array | None = None) -> Stepped:
         return self._observed(*self.env.reset(key, params, episode_index), params)
 
@@ -121,6 +127,9 @@ class WrappedState(struct.PyTreeNode):
 class StatefulWrapper(Wrapper):
     """A wrapper whose state is a `WrappedState`."""
 
+    def unwrapped_state(self, state: WrappedState) -> EnvState:
+        return self.env.unwrapped_state(state.inner)
+
     def observe(self, state: WrappedState, params: EnvParams) -> tuple[Obs, Array]:
         return self.env.observe(state.inner, params)
 
@@ -153,6 +162,9 @@ class EpisodeMetrics(StatefulWrapper):
 
     def model(self, state: WrappedState, params: EnvParams) -> EnvModel:
         return self.env.model(state.inner, params)
+
+    def position(self, state: WrappedState) -> Any:
+        return self.env.position(state.inner)
 
     def summarise(self, means: Mapping[str, float]) -> dict[str, float | None]:
         inner = dict(means)
@@ -223,6 +235,9 @@ class FlatActions(Wrapper):
 
     def step(self, state: EnvState, action: Array, params: EnvParams) -> Stepped:
         return super().step(state, self._space(params).unflatten(action), params)
+
+    def unwrapped_action(self, action: Array, params: EnvParams) -> Action:
+        return super().unwrapped_action(self._space(params).unflatten(action), params)
 
     def action_space(self, params: EnvParams) -> Discrete:
         return Discrete(self._space(params).size)

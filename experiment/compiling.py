@@ -1,26 +1,162 @@
-"""`jax.jit` for the large programs, with the compiler's effort set to suit the device."""
+"""`jax.jit` for the large programs: with less of LLVM's effort, and traced once for all commands.
 
+JAX's cache knows a compiled program by its text, so each start would have to trace it again. We
+keep that text beside it, under the static arguments, the shapes, and the state of the source files.
+"""
+
+import dataclasses
+import hashlib
+import inspect
 import os
-from collections.abc import Callable
-from functools import cache, wraps
+import pickle
+import re
+import sysconfig
+import time
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from functools import cache, update_wrapper
+from importlib.resources import files
+from pathlib import Path
+from types import FunctionType
 from typing import Any
 
 import jax
+from pydantic import BaseModel
+
+_keepers: list[None] = []
 
 
-def compiler_options() -> dict[str, Any]:
+def compiler_options(level: int = 1) -> dict[str, Any]:
     """On a CPU, LLVM's higher levels double the time to compile and do not speed training up."""
     if "xla_backend_optimization_level" in os.environ.get("XLA_FLAGS", ""):
         return {}
-    return {"xla_backend_optimization_level": 1} if jax.default_backend() == "cpu" else {}
+    return {"xla_backend_optimization_level": level} if jax.default_backend() == "cpu" else {}
 
 
-def jit[**P, T](**options: Any) -> Callable[[Callable[P, T]], Callable[P, T]]:
-    def decorate(function: Callable[P, T]) -> Callable[P, T]:
-        @cache  # Made on first use, because importing a module must not touch a device.
-        def compiled(**given: Any) -> Any:
-            return jax.jit(function, compiler_options=given, **options)
+@contextmanager
+def keeping_programs() -> Iterator[None]:
+    """Not for a notebook, where code may differ from its files."""
+    _keepers.append(None)
+    try:
+        yield
+    finally:
+        _keepers.pop()
 
-        return wraps(function)(lambda *x, **named: compiled(**compiler_options())(*x, **named))
 
-    return decorate
+def jit(
+    static: str = "", donate: str = "", level: int = 1
+) -> Callable[[Callable[..., Any]], "Program"]:
+    """`static` and `donate` name arguments. Level 0 suits what runs once."""
+    return lambda function: Program(function, static.split(), donate.split(), level)
+
+
+class Program:
+    """It takes its arguments by position."""
+
+    __wrapped__: Callable[..., Any]
+
+    def __init__(self, function: Any, static: list[str], donate: list[str], level: int) -> None:
+        update_wrapper(self, function)
+        self._name, self._level = f"{function.__module__}.{function.__name__}", level
+        names = [*inspect.signature(function).parameters]
+        self._static, self._donated = ([*map(names.index, each)] for each in (static, donate))
+        given: Any = {"static_argnums": self._static, "donate_argnums": self._donated}
+        # Made on first use, because importing a module must not touch a device.
+        self._jitted = cache(lambda **own: jax.jit(function, compiler_options=own, **given))
+        self._kept: dict[Any, Any] = {}
+
+    def lower(self, *args: Any) -> Any:
+        return self._jitted(**compiler_options(self._level)).lower(*args)
+
+    def __call__(self, *args: Any) -> Any:
+        options = compiler_options(self._level)
+        if _keepers and jax.device_count() == 1:
+            dynamic = [None if i in self._static else x for i, x in enumerate(args)]
+            leaves, tree = jax.tree.flatten(dynamic)
+            if not any(isinstance(x, jax.core.Tracer) for x in leaves):
+                static = tuple(args[i] for i in self._static)
+                key = static, tree, tuple(map(jax.typeof, leaves)), tuple(options.items())
+                if key not in self._kept:
+                    self._kept[key] = self._load(key, leaves)
+                if self._kept[key]:
+                    program, out_tree = self._kept[key]
+                    return out_tree.unflatten(program(*leaves))
+        return self._jitted(**options)(*args)
+
+    def _load(self, key: Any, leaves: list[Any]) -> Any:
+        """A function of the leaves, and the structure of its results. None if it cannot be kept."""
+        config: Any = jax.config
+        static, tree, shapes, options = key
+        folder, debugging = config.jax_compilation_cache_dir, config.jax_disable_jit
+        if debugging or config.jax_debug_nans or not (_SOURCES and folder) or "://" in folder:
+            return None
+        try:
+            facts = _described((static, tree)), shapes, _SOURCES, sorted(config.values.items())
+        except _Foreign:
+            return None
+        digest = hashlib.sha256(repr((facts, jax.default_backend())).encode()).hexdigest()
+        path = Path(folder, f"{self._name}-{digest}")
+        try:
+            content = zlib.decompress(path.read_bytes())
+        except (OSError, zlib.error):
+            content = self._traced(static, tree, leaves)
+            with suppress(OSError):  # The run needs no copy.
+                path.parent.mkdir(parents=True, exist_ok=True)
+                path.write_bytes(zlib.compress(content, 1))  # Its checksum shows a torn file.
+        text, out_tree = pickle.loads(content)
+        places = tree.unflatten(range(len(leaves)))
+        donated = jax.tree.leaves([places[i] for i in self._donated])
+        call = jax.export.deserialize(text).call
+        return jax.jit(call, donate_argnums=donated, compiler_options=dict(options)), out_tree
+
+    def _traced(self, static: tuple[Any, ...], tree: Any, leaves: list[Any]) -> bytes:
+        out_trees = []
+
+        def flat(*leaves: Any) -> list[Any]:
+            given = dict(enumerate(tree.unflatten(leaves)))
+            given |= zip(self._static, static, strict=True)
+            results, out_tree = jax.tree.flatten(self.__wrapped__(*given.values()))
+            out_trees.append(out_tree)
+            return results
+
+        return pickle.dumps((jax.export.export(jax.jit(flat))(*leaves).serialize(), *out_trees))
+
+
+class _Foreign(Exception):
+    """Somebody else's code, which may have changed without our knowing."""
+
+
+def _described(x: Any) -> Any:
+    """All that equality looks at, in a form that is the same in every process."""
+    if x is None or isinstance(x, int | float) or (isinstance(x, str) and not _IS_PATH(x)):
+        return x
+    if isinstance(x, tuple | list):
+        return [*map(_described, x)]
+    if isinstance(x, jax.tree_util.PyTreeDef):
+        return _described((x.node_data(), x.children()))
+    if isinstance(x, jax.sharding.Mesh):
+        return x.shape_tuple
+    if isinstance(x, type | FunctionType) and "<" not in x.__qualname__:
+        if x.__module__.partition(".")[0] in ("arcbase", "builtins", "flashbax", "jax", "optax"):
+            return x.__module__, x.__qualname__, _described(getattr(x, "__bases__", ())[:-1])
+    elif isinstance(x, BaseModel):
+        return _described((type(x), *dict(x).values()))
+    elif dataclasses.is_dataclass(x):
+        return _described(
+            [type(x), *(getattr(x, f.name) for f in dataclasses.fields(x) if f.compare)]
+        )
+    raise _Foreign
+
+
+def _state_of_sources() -> list[int] | None:
+    """When each of our files, and the installed packages, last changed. None if just now."""
+    names = "agents", "envs", "experiment", "solvers"
+    paths = [x for name in names for x in Path(str(files(f"arcbase.{name}"))).rglob("*.*")]
+    times = [x.stat().st_mtime_ns for x in sorted(paths) if "__pycache__" not in x.parts]
+    times.append(Path(sysconfig.get_path("purelib")).stat().st_mtime_ns)
+    return times if max(times) < time.time_ns() - 10**10 else None
+
+
+_IS_PATH = re.compile(r"(?!arcbase\.)[\w.]+[.:]\w+").fullmatch
+_SOURCES = _state_of_sources()

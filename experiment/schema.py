@@ -43,7 +43,7 @@ def refuse_address(path: object) -> None:
 
 def is_task_path(key: str) -> bool:
     scenario = r"env\.scenario|evaluation\.scenario|evaluation\.sets\.[^.]+"
-    return bool(re.fullmatch(rf"({scenario})\.path", key))
+    return bool(re.fullmatch(rf"({scenario})(\.mix\.[^.]+)?\.path", key))
 
 
 def path_keys(values: Mapping[str, Any]) -> list[str]:

@@ -21,12 +21,12 @@ ROOT = Path(__file__).parents[1]
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
 
 
-def test_the_pythons_allowed_are_those_that_the_install_check_trains_on():
+def test_the_install_check_trains_on_the_oldest_python_allowed_and_the_newest():
     pixi = tomllib.loads((ROOT / "pixi.toml").read_text("utf-8"))
-    checked = pixi["dependencies"], pixi["feature"]["python313"]["dependencies"]
+    checked = pixi["dependencies"], pixi["feature"]["python314"]["dependencies"]
     versions = (f"3.{minor}" for minor in range(9, 20))
-    allowed = SpecifierSet(PROJECT["requires-python"]).filter(versions)
-    assert [f"{version}.*" for version in allowed] == [each["python"] for each in checked]
+    oldest, *_, newest = SpecifierSet(PROJECT["requires-python"]).filter(versions)
+    assert [f"{oldest}.*", f"{newest}.*"] == [each["python"] for each in checked]
 
 
 @pytest.fixture(scope="module")

@@ -4,11 +4,12 @@ import json
 import sys
 from unittest.mock import patch
 
-from running import QUIET
+from running import QUIET, ROOT
 
 from arcbase.experiment.commands import evaluate
 from arcbase.experiment.commands import train as train_command
 
+BUNDLED_MINI_ARC = ROOT / "envs/arc/mini_arc/tasks.json"
 STEPS = 4  # in an update
 COPIER = [
     *("agent=random", "agent.rollout_steps=2", "env.action.operations=[submit]", "env.canvas=3"),

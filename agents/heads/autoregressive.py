@@ -19,7 +19,15 @@ import numpy as np
 from flax import struct
 from jax import Array
 
-from arcbase.agents.heads.distributions import RULED_OUT, at, barrier, entropy, pick, second_corners
+from arcbase.agents.heads.distributions import (
+    RULED_OUT,
+    argmax,
+    at,
+    barrier,
+    entropy,
+    pick,
+    second_corners,
+)
 from arcbase.agents.networks.layers import largest
 from arcbase.envs.arc.operations import FILLS, Op
 from arcbase.envs.spaces import BoxSpace, GridAction
@@ -59,10 +67,10 @@ class Autoregressive(struct.PyTreeNode):
 
     def operation_barrier(self) -> Array:
         """Over the kinds, plus over the operations at the likeliest cell."""
-        return barrier(self.kinds) + barrier(self._operations_at(self.cells.argmax(-1)))
+        return barrier(self.kinds) + barrier(self._operations_at(argmax(self.cells)))
 
     def best(self) -> GridAction:
-        return self._walk(lambda _, scores, __: scores.argmax(-1))[1]
+        return self._walk(lambda _, scores, __: argmax(scores))[1]
 
     def best_score(self) -> Array:
         return self.kinds.max(-1)
@@ -83,7 +91,7 @@ class Autoregressive(struct.PyTreeNode):
             coin_key, pick_key = jax.random.split(jax.random.fold_in(key, stage))
             other = pick(jnp.where(scores > RULED_OUT / 2, prior, RULED_OUT), pick_key)
             explores = jax.random.uniform(coin_key, other.shape) < epsilon
-            return jnp.where(explores, other, scores.argmax(-1))
+            return jnp.where(explores, other, argmax(scores))
 
         return self._walk(choose)[1]
 
@@ -109,6 +117,14 @@ class Autoregressive(struct.PyTreeNode):
         return jnp.where(allowed & edits, self.operations(cell), RULED_OUT)
 
     def _stages(self, action: GridAction) -> list[Stage]:
+        """A loss asks twice for one action's. XLA would merge the two, but not their gradients."""
+        asked, stages = vars(self).get("_latest", ((), None))
+        if [*map(id, asked)] != [*map(id, action.values())]:
+            stages = self._stages_of(action)
+            vars(self)["_latest"] = [*action.values()], stages
+        return stages
+
+    def _stages_of(self, action: GridAction) -> list[Stage]:
         kind = (action["operation"][:, None] == np.array(WHOLE_GRID)) @ np.arange(1, 4)
         places = [action[name] for name in self.space.coordinates]
         (top, left), (bottom, right), n = places[:2], places[-2:], self.space.canvas

@@ -21,16 +21,24 @@ from arcbase.envs.spaces import BoxSpace, Continuous, GridAction, MaskSpace
 RULED_OUT = -1e9
 
 
+def argmax(scores: Array) -> Array:
+    """Over the last axis. As a maximum and a minimum it is vectorised, which XLA's own is not."""
+    scores, count = jax.lax.optimization_barrier(jax.lax.stop_gradient(scores)), scores.shape[-1]
+    places = np.arange(count, dtype=np.float32)
+    first = jnp.where(scores < scores.max(-1, keepdims=True), count - 1, places).min(-1)
+    return first.astype(jnp.int32)
+
+
 def pick(scores: Array, key: Array | None) -> Array:
     """Samples the last axis as logits, or takes the best without a key."""
     if key is None:
-        return scores.argmax(-1)
+        return argmax(scores)
     # One random number a row; `jax.random.categorical` draws one for every entry.
     running = jnp.exp(scores - scores.max(-1, keepdims=True))
     allowed = running > 0
     running = running.cumsum(-1)
     chance = jax.random.uniform(key, (*scores.shape[:-1], 1), maxval=1 - 1e-6)
-    return (allowed & (running > chance * running[..., -1:])).argmax(-1)
+    return argmax(jnp.float32(allowed & (running > chance * running[..., -1:])))
 
 
 def _split(key: Array | None) -> Any:

@@ -146,9 +146,9 @@ def _training_tasks(scenario: Scenario) -> list[Task]:
 def _from_tasks(config: ArcConfig, rewards: RewardConfig, tasks: Sequence[Task]) -> Built:
     if config.observation_wrappers.task_index and len(tasks) > TASK_BASE**2:
         raise InputError(f"The task_index channels tell at most {TASK_BASE**2:,} tasks apart.")
-    tasks = [task.without_test_outputs() for task in tasks]
+    weights, tasks = _task_weights(config, tasks), [task.without_test_outputs() for task in tasks]
     env = ArcEnv(**_fields(config, rewards, _canvas(config, tasks), tasks))
-    pairs = build_table(env.layout, tasks, _task_weights(config, tasks), config.context_pairs)
+    pairs = build_table(env.layout, tasks, weights, config.context_pairs)
     return _checked(env, ArcParams(pairs, _reward_weights(rewards)))
 
 
@@ -195,11 +195,13 @@ def _canvas(config: ArcConfig, tasks: Sequence[Task]) -> int:
 
 
 def _task_weights(config: ArcConfig, tasks: Sequence[Task]) -> np.ndarray | None:
-    if not config.task_weights:
+    mixed = getattr(tasks, "weights", ())
+    if not (config.task_weights or mixed):
         return None
     weights = np.ones(len(tasks))
-    for name, weight in config.task_weights.items():
+    for name, weight in (config.task_weights or {}).items():
         weights[find_task(tasks, name, config.scenario.name)] = weight
+    weights *= mixed or 1
     if not weights.any():
         raise InputError("env.task_weights gives every task the weight 0.")
     return weights

@@ -175,6 +175,9 @@ class ArcEnv(Environment):
         blank = {name: jax.tree.map(jnp.zeros_like, getattr(state, name)) for name in secret}
         return super().model(state.replace(**blank), params)
 
+    def position(self, state: ArcState) -> Any:
+        return state.grid, state.clipboard
+
     def first_state(self, input_grid: Array, target: Array) -> ArcState:
         """Of a pair that is in no table, so without context. Grids are int8[H, W]."""
         packed = (grids.pack(self.layout, grid) for grid in (input_grid, target))

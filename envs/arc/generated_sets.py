@@ -10,11 +10,13 @@ import numpy as np
 from arcbase.envs.arc.task_files import Pair, Task
 from arcbase.envs.errors import InputError, near_matches
 from arcbase.envs.generated import programs
-from arcbase.envs.generated.generator import Generator, is_reserved, make_generator
+from arcbase.envs.generated.generator import MIN_CANVAS, Generator, is_reserved, make_generator
 
 SET_SIZE = 500
 MAX_SAMPLE = 100_000  # So many first tasks of an endless scenario can be written, and recognised.
 _BATCH = 1000
+# Generated20-new_instances, say, is that set with grids of up to 20 × 20.
+CANVASES = {"Generated": MIN_CANVAS, "Generated10": 10, "Generated20": 20, "Generated30": 30}
 
 
 class Endless(NamedTuple):
@@ -44,13 +46,19 @@ def generated_tasks(scenario: str) -> list[Task]:
             f"{scenario} is endless, so it has no list of tasks and is for training only. "
             f"Its fixed set is {ENDLESS[scenario].evaluated_on}."
         )
+    if scenario == "Generated-hidden_colour":  # Nothing shows which colour the cell wants.
+        black = np.zeros((1, 1), np.int8)
+        return [Task(f"colour_{c}", (Pair(black, black + c),), ()) for c in range(1, 5)]
+    family, _, part = scenario.partition("-")
     for name in FIXED:
-        if scenario == name:
-            return [*_fixed_set(name)]
-        if scenario.startswith(f"{name}_"):
-            if found := [task for task in _fixed_set(name) if f"Generated-{task.name}" == scenario]:
+        own = name.partition("-")[2]
+        if part == own:
+            return [*_fixed_set(name, CANVASES[family])]
+        if part.startswith(f"{own}_"):
+            if found := [task for task in _fixed_set(name, CANVASES[family]) if task.name == part]:
                 return found
-            raise InputError(f"Unknown scenario '{scenario}'. `pixi run tasks {name}` lists them.")
+            listing = f"`pixi run tasks {family}-{own}` lists them."
+            raise InputError(f"Unknown scenario '{scenario}'. {listing}")
     raise InputError(f"Unknown scenario '{scenario}'.{near_matches(scenario, [*ENDLESS, *FIXED])}")
 
 
@@ -66,12 +74,12 @@ def first_tasks(
 
 
 @cache
-def _fixed_set(scenario: str) -> tuple[Task, ...]:
+def _fixed_set(scenario: str, canvas: int) -> tuple[Task, ...]:
     """The first tasks to be reserved, of a stream of seeds that is the set's own."""
-    generator, cycle = make_generator(1), np.array(FIXED[scenario])
+    generator, cycle = make_generator(1, canvas=canvas), np.array(FIXED[scenario])
     if cycle.max() > 1:  # One compiled program serves all of these.
         held_out = programs.new_compositions(), programs.new_families()
-        generator = Generator((*make_generator(3).groups, *held_out))
+        generator = Generator((*make_generator(3).groups, *held_out), canvas)
     tasks: list[Task] = []
     numbers = np.arange(_BATCH, dtype=np.uint32) + 2**31 + [*FIXED].index(scenario) * 2**24
     groups = np.resize(cycle, _BATCH) - 1

@@ -17,6 +17,8 @@ from arcbase.envs.arc.grids import Grid
 from arcbase.envs.arc.task_files import Task
 from arcbase.envs.hashing import mix, seed_of, uniform, words
 
+_CHUNK = 2**14  # pairs
+
 
 class PairTable(struct.PyTreeNode):
     """P pairs and K tasks, padded so that scenarios of a similar size share a compiled program."""
@@ -81,13 +83,9 @@ def build_table(
     listed += [(k, -1, p) for k, t in enumerate(tasks) for p in t.tests]
     rows, task_rows = _padded(len(listed) + 1), _padded(len(tasks))
 
-    cells = np.full((2, rows, layout.n, layout.n), -1, np.int8)
     context_rows = np.full((rows, slots), rows - 1, np.int32)
     owners = np.zeros(rows, np.int32)
-    for row, (task, index, pair) in enumerate(listed):
-        for side, grid in enumerate(pair):
-            if grid is not None:
-                cells[side, row, : grid.shape[0], : grid.shape[1]] = grid
+    for row, (task, index, _) in enumerate(listed):
         leading = range(min(counts[task], slots + 1))
         others = [firsts[task] + other for other in leading if other != index][:slots]
         context_rows[row, : len(others)], owners[row] = others, task
@@ -99,9 +97,21 @@ def build_table(
     if weights is not None:
         totals = np.cumsum(weights)
         thresholds = per_task((totals / totals[-1]).astype(np.float32))
-    inputs, outputs = (grids.pack(layout, side) for side in cells)
+    inputs, outputs = (_packed(layout, [p[side] for *_, p in listed], rows) for side in (0, 1))
     columns = per_task(firsts), per_task(counts), np.int32(len(tasks)), thresholds
     return PairTable(*jax.device_put((inputs, outputs, context_rows, owners, *columns)))
+
+
+def _packed(layout: Layout, listed: Sequence[np.ndarray | None], rows: int) -> Grid:
+    """A few at a time: plain, a canvas for each of RE-ARC's pairs would take gigabytes."""
+    parts = []
+    for first in range(0, rows, _CHUNK):
+        cells = np.full((min(_CHUNK, rows - first), layout.n, layout.n), -1, np.int8)
+        for canvas, grid in zip(cells, listed[first : first + _CHUNK], strict=False):
+            if grid is not None:
+                canvas[: grid.shape[0], : grid.shape[1]] = grid
+        parts.append(grids.pack(layout, cells))
+    return jax.tree.map(lambda *each: jax.device_put(np.concatenate(each)), *parts)
 
 
 def _row(column: Array, index: Array) -> Array:
@@ -118,4 +128,4 @@ def _two_uniforms(key: Array) -> tuple[Array, Array]:
 
 
 def _padded(count: int) -> int:
-    return max(16, 1 << (count - 1).bit_length())
+    return min(max(16, 1 << (count - 1).bit_length()), -(-count // _CHUNK) * _CHUNK)

@@ -11,10 +11,18 @@ from pathlib import Path
 
 from arcbase.envs.arc.arcle_tasks import random_tasks, small_tasks
 from arcbase.envs.arc.config import Scenario, TaskName
-from arcbase.envs.arc.generated_sets import ENDLESS, generated_tasks
-from arcbase.envs.arc.task_files import Task, parse_task, read_tasks, valid_text
+from arcbase.envs.arc.generated_sets import CANVASES, ENDLESS, first_tasks, generated_tasks
+from arcbase.envs.arc.task_files import (
+    Task,
+    Tasks,
+    parse_task,
+    read_tasks,
+    skipped_from,
+    valid_text,
+)
 from arcbase.envs.arc.task_json import MAX_SIDE, read_json
 from arcbase.envs.errors import InputError, near_matches
+from arcbase.envs.generated.generator import MIN_CANVAS
 
 FAMILIES = ("Mini", "AGI1", "AGI2", "Concept", "ARCLE")
 
@@ -54,6 +62,8 @@ class Family:
 
 def load_scenario(scenario: Scenario) -> list[Task]:
     tasks: list[Task]
+    if scenario.mix or scenario.name == "Mixture":
+        return _mixture(scenario)
     if scenario.name == "Custom":
         if not scenario.path:
             raise InputError("The scenario Custom needs env.scenario.path: a task file or folder.")
@@ -68,6 +78,28 @@ def load_scenario(scenario: Scenario) -> list[Task]:
         return tasks
     places = dict.fromkeys(find_task(tasks, name, scenario.name) for name in scenario.tasks)
     return [tasks[place] for place in places]
+
+
+def _mixture(scenario: Scenario) -> Tasks:
+    if scenario.name != "Mixture" or not scenario.mix or scenario.path or scenario.tasks:
+        raise InputError("A mixture has the name Mixture, sources in mix, and no path or tasks.")
+    mixed, weights, skipped = dict[str, Task](), list[float](), dict[str, int]()
+    for key, source in scenario.mix.items():
+        if source.name in ENDLESS and source.count and not (source.tasks or source.path):
+            tasks = first_tasks(source.name, source.count, source.canvas or MIN_CANVAS)
+        elif source.name in ENDLESS or source.count or source.canvas or source.mix:
+            raise InputError(
+                f"In the mixture, {key} must be a scenario with any path and tasks, or else an "
+                "endless one with a count and any canvas."
+            )
+        else:
+            tasks = load_scenario(source)
+        if twice := [task.name for task in tasks if task.name in mixed]:
+            raise InputError(f"In the mixture, {key} is the second source of a task {twice[0]}.")
+        mixed |= {task.name: task for task in tasks}
+        weights += [source.weight / len(tasks)] * len(tasks)
+        skipped |= skipped_from(tasks)
+    return Tasks(mixed.values(), skipped, weights)
 
 
 def largest_side(scenario: Scenario) -> int:
@@ -107,7 +139,7 @@ def load_family(family: str) -> Family:
     folder = Path(os.environ.get("ARCBASE_DATA", "")).expanduser() / f"{family}ARC"
     present = "ARCBASE_DATA" in os.environ and folder.is_dir()
     if family == "Mini":
-        bundled = _installed("arcle", "arcs/Mini-ARC/data/MiniARC")
+        bundled = Path(__file__).with_name("mini_arc") / "tasks.json"
         return _mini(folder.resolve() if present else bundled)
     if not present:
         raise InputError(
@@ -119,10 +151,10 @@ def load_family(family: str) -> Family:
 
 def _named(name: str) -> list[Task]:
     family, _, part = name.partition("-")
-    if family == "Generated":
+    if family in CANVASES:
         return generated_tasks(name)
     if family not in FAMILIES:
-        known = [f"{f}-{part}" if part else f for f in (*FAMILIES, "Generated")]
+        known = [f"{f}-{part}" if part else f for f in (*FAMILIES, *CANVASES)]
         raise InputError(f"Unknown scenario '{name}'.{near_matches(name, [*known, 'Custom'])}")
     loaded = load_family(family)
     if (part or "all") in loaded.groups:
@@ -146,7 +178,7 @@ def _as_numbers(name: str) -> list[float]:
 
 
 def _installed(package: str, path: str) -> Path:
-    """A package's data, found without importing it: arcle would load pygame."""
+    """A package's data, found without importing it."""
     return Path(str(metadata.distribution(package).locate_file(f"{package}/{path}")))
 
 

@@ -40,9 +40,11 @@ class Task:
 class Tasks(list[Task]):
     """Those that a path holds, and by name the number of test inputs of each that is too large."""
 
-    def __init__(self, tasks: Iterable[Task], skipped: Mapping[str, int]) -> None:
+    def __init__(
+        self, tasks: Iterable[Task], skipped: Mapping[str, int], weights: Sequence[float] = ()
+    ) -> None:
         super().__init__(tasks)
-        self.skipped = skipped
+        self.skipped, self.weights = skipped, weights  # A mixture has a weight for each task.
 
 
 def skipped_from(tasks: Sequence[Task]) -> Mapping[str, int]:

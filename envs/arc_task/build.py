@@ -14,12 +14,12 @@ from arcbase.envs.arc_task.environment import TaskEnv, TaskTable
 from arcbase.envs.arc_task.operations import GROUPS, Operations
 from arcbase.envs.arc_task.training import Training, TrainingEnv
 from arcbase.envs.errors import InputError
-from arcbase.envs.settings import Settings
+from arcbase.envs.settings import EnvSettings
 
 type Built = tuple[TaskEnv, TaskTable]
 
 
-class TaskConfig(Settings):
+class TaskConfig(EnvSettings):
     name: Literal["arc_task"] = "arc_task"
     scenario: Scenario
     operations: Annotated[tuple[str, ...], Field(min_length=1)] = ("all",)
@@ -48,6 +48,8 @@ def make_task_env(
 
 def read_scenarios(config: Mapping[str, Any]) -> Scenarios:
     settings, other = TaskConfig.check(config["env"], "env"), evaluation_scenario(config)
+    if settings.scenario.mix:
+        raise InputError("env=arc_task weighs no sources. Use env.training.more_scenarios.")
     own = load_scenario(settings.scenario)
     more = [
         t for name in settings.training.more_scenarios for t in load_scenario(Scenario(name=name))

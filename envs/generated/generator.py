@@ -24,6 +24,7 @@ from arcbase.envs.generated.primitive import Arguments, Primitive, checked
 from arcbase.envs.generated.primitives import HELD_OUT, LEVEL_1, LEVEL_2
 from arcbase.envs.generated.programs import Program, training_programs
 from arcbase.envs.hashing import between, fold, mix, permutation, uniform, words
+from arcbase.envs.rows import one_by_one
 
 NUM_PAIRS = 5
 MIN_CANVAS = 5
@@ -73,9 +74,7 @@ class Generator:
 
     def task(self, seed: Array, group: Array, training: bool = True) -> GeneratedTask:
         """A function of its arguments alone. In training it is never one that `is_reserved`."""
-        draw: Any = partial(_task, self, training)
-        if jax.default_backend() == "cpu":
-            draw = jax.custom_batching.sequential_vmap(draw)
+        draw = one_by_one(partial(_task, self, training))
         return draw(jnp.asarray(seed).astype(jnp.uint32), jnp.asarray(group, jnp.int32))
 
 

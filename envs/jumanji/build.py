@@ -15,7 +15,7 @@ from arcbase.envs.interface import StepLimit
 from arcbase.envs.jumanji import problems
 from arcbase.envs.jumanji.adapter import JumanjiEnv
 from arcbase.envs.jumanji.solvers import MAX_CITIES, MAX_ITEMS
-from arcbase.envs.settings import Settings
+from arcbase.envs.settings import EnvSettings
 
 MAX_ACTIONS = 100_000
 DEFAULT_STEP_LIMIT = 1000  # for an id without a time limit of its own
@@ -24,7 +24,7 @@ type Size = Annotated[int, Field(ge=2, le=1000)]
 type Built = tuple[JumanjiEnv, dict[str, Any]]
 
 
-class JumanjiConfig(Settings):
+class JumanjiConfig(EnvSettings):
     name: Literal["jumanji"] = "jumanji"
     id: str
     num_cities: Size = 5

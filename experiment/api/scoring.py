@@ -1,7 +1,8 @@
 """Scores any callable on test pairs, under the protocol of our own runs."""
 
-import json
+import threading
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -15,10 +16,12 @@ from arcbase.envs.arc.build import (
     read_scenarios,
     side_of_answers,
 )
+from arcbase.envs.arc.replies import read_reply
 from arcbase.envs.arc.task_files import Task
 from arcbase.envs.arc.task_json import parse_grid
 from arcbase.envs.arc.text import grid_text, live
 from arcbase.envs.gym.arc import adapter
+from arcbase.experiment.api.transcript import Call, Transcript
 from arcbase.experiment.errors import warn
 from arcbase.experiment.evaluation import heldout
 from arcbase.experiment.evaluation.contamination import TrainedOn
@@ -27,7 +30,13 @@ from arcbase.experiment.launch.composition import load_config
 from arcbase.experiment.launch.process import set_up_process
 from arcbase.experiment.schema import Config
 from arcbase.experiment.storage.provenance import provenance
-from arcbase.experiment.storage.run_folder import LAUNCH_KEYS, RunFolder
+from arcbase.experiment.storage.run_folder import LAUNCH_KEYS, RunFolder, differences
+
+INSTRUCTIONS = """\
+This is an ARC puzzle. A grid has a row on each line, and each digit from 0 to 9 is a colour. One \
+rule turns every demonstration's input into its output. Find it, and apply it to the last input. \
+End your reply with the whole output grid in a code fence, written in the same way."""
+MAX_UNREAD = 3  # replies in a row, which end an attempt
 
 
 @dataclass(frozen=True)
@@ -43,13 +52,22 @@ class Observation:
     channels: np.ndarray  # as the environment gives them
     action_mask: np.ndarray
 
+    @property
+    def prompt(self) -> str:
+        """The instructions and the task, for a language model."""
+        again = "\n\nThis is a second attempt: give your next best answer." * (self.attempt == 2)
+        return f"{INSTRUCTIONS}{again}\n\n{self._text(with_grid=False)}"
+
     def __str__(self) -> str:
+        return self._text(with_grid=True)
+
+    def _text(self, with_grid: bool) -> str:
         named = [
             (f"demonstration {number} {side}", grid)
             for number, pair in enumerate(self.demonstrations, 1)
             for side, grid in zip(("input", "output"), pair, strict=True)
         ]
-        named += [("input", self.input), ("grid", self.grid)]
+        named += [("input", self.input), *[("grid", self.grid)] * with_grid]
         parts = [f"{name}:\n{grid_text(grid)}" for name, grid in named]
         return "\n\n".join(parts + [f"error: {self.error}"] * bool(self.error))
 
@@ -59,11 +77,13 @@ def score_agent(
     name: str,
     run_dir: str | Path,
     overrides: Sequence[str] = (),
+    workers: int = 1,
 ) -> dict[str, Any]:
     """Writes a folder that `report` reads beside our runs, and returns its summary.
 
     `agent` returns an action as text, such as "fill_3 0 2", or a whole grid as its answer.
     `overrides` are those of a run: the scenario, the action mode, the step limit and `arch.seed`.
+    `workers` threads call it at a time. The same `run_dir` goes on from its transcript.
     """
     set_up_process()
     values = load_config(["env.observation_wrappers.answer_grid=false", *overrides])
@@ -71,66 +91,97 @@ def score_agent(
     seed, folder = Config.check(values).arch.seed, RunFolder(run_dir)
     if values["env"].get("observation_wrappers", {}).get("answer_grid", True):
         raise InputError("An agent is scored on ARC, with the answer hidden.")
+    if workers < 1 or values["env"]["wrappers"]:
+        raise InputError("An agent is scored with at least one worker, and no env.wrappers.")
     tasks = read_scenarios(values).evaluation
     sides = side_of_answers(values, [evaluation_scenario(values)]) or 1, *(t.side for t in tasks)
     env, params = for_evaluation(values, tasks, canvas=values["env"]["canvas"] or max(sides))
     if not any(task.tests for task in tasks):
         raise InputError("These tasks have no test inputs.")
+    # What the agent was trained on is unknown, so there is no `task_hash`.
+    data = env.describe() | {"test_output_hash": heldout.hash_test_outputs(tasks)}
+    data["evaluation_task_hash"] = data.pop("task_hash")
     with folder.locked():
-        if folder.holds_run():
-            raise InputError(f"{folder.path} holds a run already. Use another run_dir.")
-        player = _Player(agent, env, params)
-        attempts = {task.name: player.attempts(task) for task in tasks}
-        if player.unread:
-            warn(f"{player.unread} of the agent's replies were no action, and each lost a step.")
-
-        # What the agent was trained on is unknown, so there is no `task_hash`.
-        data = env.describe() | {"test_output_hash": heldout.hash_test_outputs(tasks)}
-        data["evaluation_task_hash"] = data.pop("task_hash")
+        _begin(folder, {k: v for k, v in values.items() if k not in LAUNCH_KEYS}, data)
+        player = _Player(agent, env, params, Transcript(folder.path / "transcript.jsonl"))
+        attempts = player.attempts(workers)
+        if unread := len(player.unread):
+            warn(f"{unread} of the agent's replies had no grid or action, and each lost a step.")
         key, canvas = heldout.AnswerKey(tasks, TrainedOn(set(), None)), env.describe()["canvas"]
-        facts = {"step": 0, "unread_actions": player.unread, **data, **provenance()}
-        folder.create({k: v for k, v in values.items() if k not in LAUNCH_KEYS}, data, 1, set())
+        facts = {"step": 0, "unread_actions": unread, **data, **provenance()}
         folder.write_answers(None, heldout.submission(attempts), key.gallery(attempts))
         folder.write_summary(facts | scores_of_attempts(tasks, key, attempts, seed, canvas))
-        folder.mark(finished=True)
+        folder.mark(finished=True, data=data)
     return folder.summary()
 
 
+def _begin(folder: RunFolder, config: dict[str, Any], data: dict[str, Any]) -> None:
+    """A finished folder is refused, since the callable may be another by now."""
+    if not folder.holds_run():
+        return folder.create(config, data, 1, set())
+    record = folder.record()
+    same_tasks = record["data"]["evaluation_task_hash"] == data["evaluation_task_hash"]
+    if record["finished"] or differences(folder.config(), config) or not same_tasks:
+        which = "a run" if record["finished"] else "another agent's or other tasks' run"
+        raise InputError(f"{folder.path} holds {which} already. Use another run_dir.")
+    return None
+
+
 class _Player:
-    """Takes the test inputs in the environment's order. The environment holds no test output."""
+    """Plays each test input twice. The environment holds no test output."""
 
-    def __init__(self, agent: Callable[[Observation], Any], env: Any, params: Any) -> None:
-        self.agent, self.env, self.space = (
-            agent,
-            adapter(env, params, None, False),
-            env.action_space(params),
-        )
-        self.index, self.limit, self.unread = len(env.episode_names()), env.max_episode_steps, 0
+    def __init__(
+        self, agent: Callable[[Observation], Any], env: Any, params: Any, transcript: Transcript
+    ) -> None:
+        self.agent, self.env, self.params, self.transcript = agent, env, params, transcript
+        self.unread: list[Call] = []
+        self._own, self._stopped = threading.local(), threading.Event()
 
-    def attempts(self, task: Task) -> list[list[np.ndarray]]:
-        found = []
-        for pair in task.tests:
-            found.append([self._attempt(task, pair.input, number) for number in (1, 2)])
-            self.index += 1
-        return found
-
-    def _attempt(self, task: Task, given: np.ndarray, number: int) -> np.ndarray:
-        (seen, _), error = self.env.start(0, self.index), None
-        for step in range(self.limit):
-            pairs: Any = [tuple(map(np.array, pair)) for pair in task.demonstrations]
-            grids = pairs, given.copy(), live(seen[..., 0])
-            reply = self.agent(
-                Observation(*grids, number, step, error, seen.copy(), self.env.action_masks())
-            )
+    def attempts(self, workers: int) -> dict[str, list[list[np.ndarray]]]:
+        """After a failure or Ctrl-C no call is begun, and those under way are waited for."""
+        tests = [(task, test) for task in self.env.tasks for test in range(len(task.tests))]
+        first = len(self.env.episode_names())
+        jobs = [(first + i, *test, number) for i, test in enumerate(tests) for number in (1, 2)]
+        with ThreadPoolExecutor(workers) as pool:
             try:
+                grids = iter([*(pool.map if workers > 1 else map)(self._guarded, jobs)])
+            finally:
+                self._stopped.set()
+        return {t.name: [[next(grids), next(grids)] for _ in t.tests] for t in self.env.tasks}
+
+    def _guarded(self, job: tuple[int, Task, int, int]) -> Any:
+        try:
+            return self._attempt(*job)
+        except BaseException:
+            self._stopped.set()
+            raise
+
+    def _attempt(self, index: int, task: Task, test: int, number: int) -> np.ndarray:
+        if not hasattr(self._own, "gym"):
+            self._own.gym = adapter(self.env, self.params, None, False)
+        gym, space, error, in_a_row = self._own.gym, self.env.action_space(self.params), None, 0
+        seen, _ = gym.start(0, index)
+        for step in range(self.env.max_episode_steps):
+            if self._stopped.is_set() or in_a_row == MAX_UNREAD:
+                break
+            if (call := (task.name, test + 1, number, step)) in self.transcript.replies:
+                reply = self.transcript.replies[call]
+            else:
+                pairs: Any = [tuple(map(np.array, pair)) for pair in task.demonstrations]
+                grids = pairs, task.tests[test].input.copy(), live(seen[..., 0])
+                given = Observation(*grids, number, step, error, seen.copy(), gym.action_masks())
+                reply = self.transcript.add(call, str(given), self.agent(given))
+            try:
+                is_text = isinstance(reply, str)
+                reply = read_reply(space, reply) if is_text else parse_grid(reply, "The answer")
                 if not isinstance(reply, str):
-                    plain = json.dumps(reply, default=lambda x: np.asarray(x).tolist())
-                    return parse_grid(json.loads(plain), "The answer")
-                seen, _, submitted, *_ = self.env.step(reply)
+                    return reply
+                seen, _, submitted, *_ = gym.step(reply)
             except InputError as cause:
-                error, self.unread = str(cause), self.unread + 1
+                error, in_a_row = str(cause), in_a_row + 1
+                self.unread.append(call)
                 continue
-            error = None
+            error, in_a_row = None, 0
             if submitted:
                 break
         return live(seen[..., 0])

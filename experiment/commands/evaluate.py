@@ -5,6 +5,7 @@ import json
 from collections.abc import Collection
 from contextlib import nullcontext
 
+from arcbase.envs import InputError
 from arcbase.experiment.commands.arguments import output_path, saved_policy_parser
 from arcbase.experiment.errors import explained_memory, warn
 from arcbase.experiment.evaluation.contamination import TrainedOn
@@ -96,6 +97,8 @@ def _answer_files(setup: Setup, seeds: Collection[int]) -> list[str]:
 
 
 def _check(args: argparse.Namespace, setup: Setup, answers: list[str]) -> None:
+    if args.dataset and setup.evaluator.scenario and setup.config.env["wrappers"]:
+        raise InputError("A data set of ARC is replayed without env.wrappers. Use --npz.")
     folder = RunFolder(args.answers).path if answers else None
     files = (args.json, SCORES), (args.dataset, DATASET), (args.npz, EPISODES)
     outputs = [(path, kind) for path, kind in files if path]

@@ -12,7 +12,14 @@ from rich.text import Text
 from arcbase.envs import InputError
 from arcbase.envs.arc.colours import COLOURS
 from arcbase.envs.arc.config import Scenario
-from arcbase.envs.arc.generated_sets import ENDLESS, FIXED, MAX_SAMPLE, SET_SIZE, first_tasks
+from arcbase.envs.arc.generated_sets import (
+    CANVASES,
+    ENDLESS,
+    FIXED,
+    MAX_SAMPLE,
+    SET_SIZE,
+    first_tasks,
+)
 from arcbase.envs.arc.scenarios import FAMILIES, find_task, load_family, load_scenario
 from arcbase.envs.arc.task_files import MAX_SIDE, Pair, Task, valid_text
 from arcbase.envs.generated.generator import MIN_CANVAS
@@ -53,7 +60,7 @@ def main(argv: list[str] | None = None) -> None:
 
 
 def _load(name: str) -> list[Task]:
-    is_named = name.partition("-")[0] in (*FAMILIES, "Generated") and not Path(name).is_file()
+    is_named = name.partition("-")[0] in (*FAMILIES, *CANVASES) and not Path(name).is_file()
     is_path = "/" in name or name.endswith(".json") or (not is_named and Path(name).exists())
     return load_scenario(Scenario(name="Custom", path=name) if is_path else Scenario(name=name))
 

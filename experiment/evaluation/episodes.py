@@ -14,17 +14,21 @@ import numpy as np
 from jax import Array
 
 from arcbase.agents.interface import Agent, Params, PolicyState
+from arcbase.agents.learner import Learner
+from arcbase.envs.arc import grids
 from arcbase.envs.arc.config import Scenario
+from arcbase.envs.arc.environment import ArcEnv
 from arcbase.envs.arc.operations import Op
 from arcbase.envs.arc_task.environment import TaskEnv
-from arcbase.envs.interface import Action, Environment, EnvParams, EnvState, Obs
-from arcbase.envs.spaces import GridSpace
+from arcbase.envs.interface import Action, Environment, EnvParams, EnvState, Obs, TimeStep
 from arcbase.experiment.compiling import jit
+from arcbase.experiment.evaluation.loops import Loop, first_loop, skip_rounds
 from arcbase.experiment.keys import EVALUATIONS, key_for
 from arcbase.experiment.schema import Evaluation
 from arcbase.solvers.interface import TaskSolver
 
 _VALUES_PER_BATCH = 100_000  # of observations: bounds memory, and the wait after a signal
+_GPU_FACTOR = 64
 
 
 class Episodes(NamedTuple):
@@ -35,8 +39,9 @@ class Episodes(NamedTuple):
     outcome: Any = None  # where they ended: on ARC int8[E, H, W], or else extras["outcome"]
     observation: Obs = None  # [E, T + 1, ...], before the first step and after each
     action_mask: Any = None  # [E, T + 1, ...], outside ARC, where the actions do not determine it
-    action: Action = None  # [E, T, ...]
+    action: Action = None  # [E, T, ...], on ARC as the bare environment got it
     reward: Any = None  # f32[E, T]
+    outcomes: Any = None  # [E, T + 1, ...]
 
 
 class _Batch(NamedTuple):
@@ -46,6 +51,7 @@ class _Batch(NamedTuple):
     episodes: Episodes  # with the latest step, and no axis T
     state: EnvState
     policy_state: PolicyState
+    loop: Loop | None
 
 
 @dataclass(frozen=True)
@@ -108,6 +114,14 @@ class Evaluator:
                 played = self._recording(play, batch, key) if record else _ends(play(batch, key))
                 yield _rows(played, slice(count))
 
+    def compile(self, params: Params, seed: int) -> None:
+        """By playing no step, so that another thread can do it before it is needed."""
+        greedy, count = self.settings.policy == "greedy", len(self.env.episode_names())
+        size = self._batch_size(count * (1 if greedy else self.settings.episodes))
+        given = self.env_params, self.agent, params
+        batch, key = _begin(self.env, *given, np.zeros(size, np.int32), np.uint32(seed), 0)
+        _play(self.env, greedy, *given, batch, key, stop=0)
+
     @cached_property
     def _inputs(self) -> list[np.ndarray]:
         """On ARC, by episode index: those of the demonstrations, and then of the test pairs."""
@@ -116,9 +130,12 @@ class Evaluator:
         return shown + [pair.input for task in tasks for pair in task.tests]
 
     def _batch_size(self, count: int) -> int:
+        more = 1 if jax.default_backend() == "cpu" else _GPU_FACTOR
         if isinstance(self.env.unwrapped, TaskEnv):  # A planner makes batches of its own.
-            return 1 if self.agent.uses_env_model else 16
-        fits = max(1, _VALUES_PER_BATCH // math.prod(self.agent.spec.observation_space.shape))
+            return 1 if self.agent.uses_env_model else 16 * more
+        fits = max(
+            1, more * _VALUES_PER_BATCH // math.prod(self.agent.spec.observation_space.shape)
+        )
         size = 4 if self.per_task else max(16, 1 << (count - 1).bit_length())
         size = 16 if self.agent.uses_env_model else size  # A planner's padding would cost much.
         return min(size, 1 << (fits.bit_length() - 1))
@@ -128,7 +145,7 @@ class Evaluator:
 
         def latest() -> Episodes:
             masks = None if self.scenario else batch.episodes.action_mask
-            step = batch.episodes._replace(episode_index=None, metrics={}, outcome=None)
+            step = batch.episodes._replace(episode_index=None, metrics={})
             return jax.tree.map(np.asarray, step._replace(action_mask=masks))
 
         steps = [latest()]
@@ -137,7 +154,8 @@ class Evaluator:
             steps.append(latest())
         whole = jax.tree.map(lambda *each: np.stack(each, 1), *steps)
         action, reward = jax.tree.map(lambda x: x[:, 1:], (whole.action, whole.reward))
-        return Episodes(*_ends(batch)[:3], whole.observation, whole.action_mask, action, reward)
+        steps_taken = whole.observation, whole.action_mask, action, reward, whole.outcome
+        return Episodes(*_ends(batch)[:3], *steps_taken)
 
 
 def _refilling(
@@ -177,7 +195,7 @@ def _replaced(running: _Batch, waiting: _Batch, rows: np.ndarray) -> _Batch:
     return jax.tree.map(choose, running, waiting)
 
 
-@jit(static_argnames="env")
+@jit(static="env")
 def _begin(
     env: Environment,
     env_params: EnvParams,
@@ -191,16 +209,25 @@ def _begin(
     reset_key, action_key = jax.random.split(jax.random.fold_in(key_for(seed, EVALUATIONS), first))
     keys, space = jax.random.split(reset_key, len(indices)), agent.spec.action_space
     state, timestep = jax.vmap(env.reset, (0, None, 0))(keys, env_params, indices)
+    metrics, outcome = timestep.extras["episode_metrics"], _outcome(env, state, timestep)
+    if isinstance(bare := env.unwrapped, ArcEnv):
+        metrics, space = metrics | {"no_ops": jnp.zeros(len(keys))}, bare.action_space(env_params)
     action = jax.tree.map(jnp.zeros_like, jax.eval_shape(jax.vmap(space.sample), keys))
-    metrics, outcome = timestep.extras["episode_metrics"], timestep.extras.get("outcome")
-    if isinstance(space, GridSpace):
-        metrics, outcome = metrics | {"no_ops": jnp.zeros(len(keys))}, timestep.observation[..., 0]
     latest = timestep.observation, timestep.action_mask, action, timestep.reward
     policy_state = agent.initial_state(params, timestep.observation, False)
     over = jnp.zeros(len(keys), bool)
-    batch = _Batch(over, Episodes(indices, metrics, outcome, *latest), state, policy_state)
+    position, loop = env.position(state), None
+    if position is not None and policy_state is None and isinstance(agent, Learner):
+        loop = first_loop(position, metrics)
+    batch = _Batch(over, Episodes(indices, metrics, outcome, *latest), state, policy_state, loop)
     # A weak type would change in the first step, and compile `_play` a second time.
     return jax.tree.map(lambda x: jnp.asarray(x, jnp.asarray(x).dtype), batch), action_key
+
+
+def _outcome(env: Environment, state: EnvState, timestep: TimeStep) -> Any:
+    if not isinstance(bare := env.unwrapped, ArcEnv):
+        return timestep.extras.get("outcome")
+    return jax.vmap(partial(grids.unpack, bare.layout))(env.unwrapped_state(state).grid)
 
 
 def _play(*given: Any, first: int = 0, stop: int = 2**30, may_leave: int = 0) -> _Batch:
@@ -209,7 +236,7 @@ def _play(*given: Any, first: int = 0, stop: int = 2**30, may_leave: int = 0) ->
     return _steps(*given)
 
 
-@jit(static_argnames=("env", "greedy"))
+@jit(static="env greedy")
 def _steps(
     env: Environment,
     greedy: bool,
@@ -222,28 +249,34 @@ def _steps(
     stop: int,
     may_leave: int,
 ) -> _Batch:
-    def step(loop: tuple[Array, _Batch]) -> tuple[Array, _Batch]:
-        t, (over, before, state, policy_state) = loop
+    def step(carry: tuple[Array, _Batch]) -> tuple[Array, _Batch]:
+        t, (over, before, state, policy_state, loop) = carry
         seen = before.observation, before.action_mask
         policy_state, action = agent.at(env, state, env_params).play_with_state(
             params, policy_state, *seen, jax.random.fold_in(key, t), greedy
         )
         state, timestep = jax.vmap(env.step, (0, 0, None))(state, action, env_params)
-        metrics, outcome = timestep.extras["episode_metrics"], timestep.extras.get("outcome")
-        if isinstance(agent.spec.action_space, GridSpace):
-            outcome = timestep.observation[..., 0]
+        metrics, outcome = timestep.extras["episode_metrics"], _outcome(env, state, timestep)
+        if isinstance(env.unwrapped, ArcEnv):
+            action = jax.vmap(env.unwrapped_action, (0, None))(action, env_params)
             meant = ~jnp.isin(action["operation"], np.array([Op.SUBMIT, Op.COPY]))
             no_op = meant & (outcome == before.outcome).all((1, 2))
-            metrics = metrics | {"no_ops": before.metrics["no_ops"] + no_op}
+            skipped = 0 if loop is None else loop.skipped["no_ops"]
+            metrics = metrics | {"no_ops": before.metrics["no_ops"] - skipped + no_op}
+        if greedy and loop is not None:
+            limit, going_on = env.max_episode_steps, ~over & ~timestep.last()
+            given = loop, env.position(state), metrics, limit, going_on & (stop > limit)
+            loop, metrics = jax.vmap(skip_rounds, (0, 0, 0, None, 0))(*given)
+            metrics["was_truncated"] |= going_on & (metrics["episode_length"] >= limit)
         kept = partial(jax.vmap(jnp.where), over)
         metrics, outcome = jax.tree.map(kept, before[1:3], (metrics, outcome))
         action = jax.tree.map(lambda new, old: jnp.asarray(new, old.dtype), action, before.action)
         latest = timestep.observation, timestep.action_mask, action, timestep.reward
         after = Episodes(before.episode_index, metrics, outcome, *latest)
         over |= timestep.last() | (metrics["episode_length"] >= env.max_episode_steps)
-        return t + 1, _Batch(over, after, state, policy_state)
+        return t + 1, _Batch(over, after, state, policy_state, loop)
 
-    def unfinished(loop: tuple[Array, _Batch]) -> Array:
-        return (loop[0] < stop) & ((~loop[1].over).sum() > may_leave)
+    def unfinished(carry: tuple[Array, _Batch]) -> Array:
+        return (carry[0] < stop) & ((~carry[1].over).sum() > may_leave)
 
     return jax.lax.while_loop(unfinished, step, (jnp.int32(first), batch))[1]

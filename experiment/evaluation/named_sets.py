@@ -8,7 +8,7 @@ import numpy as np
 from arcbase.agents.interface import Params
 from arcbase.envs.arc.config import Scenario
 from arcbase.envs.arc.scenarios import load_scenario
-from arcbase.envs.arc.task_files import Pair, Task, Tasks, skipped_from
+from arcbase.envs.arc.task_files import Pair, Task, Tasks, skipped_from, task_hash
 from arcbase.envs.errors import InputError, near_matches
 from arcbase.experiment.evaluation.contamination import TrainedOn
 from arcbase.experiment.evaluation.episodes import Evaluator
@@ -38,7 +38,10 @@ class NamedSet(NamedTuple):
     def scores(self, trained_on: TrainedOn, params: Mapping[int, Params]) -> dict[str, Any]:
         by_seed = {seed: self.results(own, seed) for seed, own in params.items()}
         scores = final_scores(self.evaluator, self.tasks, trained_on, params, by_seed, None)
-        return scores | {"test_output_hash": hash_test_outputs(self.tasks)}
+        return scores | {
+            "task_hash": task_hash(self.tasks),
+            "test_output_hash": hash_test_outputs(self.tasks),
+        }
 
 
 def load_set(name: str, given: str | Mapping[str, Any]) -> list[Task]:

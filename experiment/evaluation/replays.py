@@ -53,7 +53,7 @@ def _play(
     indices, names = np.array([p.episode_index for p in places]), [p.task.name for p in places]
     greedy = evaluator.settings.policy == "greedy"
     for batch in evaluator.play_these(params, seed, indices, names, greedy):
-        for episode, seen in zip(recorded(env, batch, ""), batch.observation, strict=True):
+        for episode, seen in zip(recorded(env, batch, ""), batch.outcomes, strict=True):
             _, task, pair = next(remaining)
             episode = episode._replace(task=task, pair=pair)
             replay = replay_of(episode, seen[: len(episode.steps["rewards"]) + 1], space)
@@ -70,11 +70,11 @@ def recorded_replays(dataset: Dataset) -> Iterator[Replay]:
         seen = np.concatenate(
             [episode.steps["observations"], episode.steps["next_observations"][-1:]]
         )
-        replay = replay_of(episode, seen, space)
+        replay = replay_of(episode, seen[..., 0], space)
         yield replace(replay.cropped(), title=f"{replay.title}, {episode.player}")
 
 
-def replay_of(episode: Episode, observations: np.ndarray, space: GridSpace) -> Replay:
+def replay_of(episode: Episode, grids: np.ndarray, space: GridSpace) -> Replay:
     output, actions = episode.grids.output, actions_of(episode)
     canvas = max(space.canvas, *(() if output is None else output.shape), 1)
 
@@ -84,7 +84,7 @@ def replay_of(episode: Episode, observations: np.ndarray, space: GridSpace) -> R
 
     test = episode.pair - len(episode.task.demonstrations)
     pair = f"pair {episode.pair + 1}" if test < 0 else f"test pair {test + 1}"
-    grids = padded(observations[..., 0], -1)
+    grids = padded(grids, -1)
     target = np.full_like(grids[0], -1) if output is None else padded(output, -1)
     return Replay(
         title=f"{episode.task.name}, {pair}",

@@ -5,6 +5,7 @@ import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from importlib.resources import files
 from typing import Any
 from unittest.mock import patch
 
@@ -98,6 +99,9 @@ def resolved(config: DictConfig) -> dict[str, Any]:
 
 
 def unknown_key(key: str, values: Mapping[str, Any]) -> InputError:
+    lines = files("arcbase.configs").joinpath("jaxarc_keys.txt").read_text("utf-8").splitlines()
+    if ours := dict(map(str.split, lines[1:])).get(key):
+        return InputError(f"{key} is JaxARC's or Stoix's. Ours is {ours}: see docs/from-jaxarc.md.")
     keys = [*values, *(name for name, _ in flatten(values))]
     same_ending = [name for name in keys if name.endswith(f".{key.rpartition('.')[2]}")]
     hint = near_matches(key, keys) or near_matches(key.rpartition(".")[2], same_ending)
@@ -107,6 +111,8 @@ def unknown_key(key: str, values: Mapping[str, Any]) -> InputError:
 def explain(error: Exception) -> InputError:
     """One message for an error of Hydra's or OmegaConf's, with near matches."""
     message = str(error).strip()
+    if isinstance(error, MissingConfigException) and "env/jaxarc" in str(error.missing_cfg_file):
+        return InputError("env=jaxarc is JaxARC's. Ours is env=arc: see docs/from-jaxarc.md.")
     if isinstance(error, MissingConfigException) and error.options:
         group, _, option = str(error.missing_cfg_file).rpartition("/")
         return InputError(f"{group}={option} is not known.{near_matches(option, error.options)}")

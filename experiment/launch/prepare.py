@@ -9,7 +9,8 @@ import jax
 
 from arcbase.agents.interface import Agent, Spec
 from arcbase.agents.learner import Learner
-from arcbase.envs import EpisodeMetrics, InputError, make_env
+from arcbase.agents.sources import Nothing
+from arcbase.envs import InputError, make_env
 from arcbase.envs.arc.build import (
     Scenarios,
     evaluation_scenario,
@@ -25,6 +26,7 @@ from arcbase.envs.arc.task_files import Task, task_hash
 from arcbase.envs.arc_task import build as arc_task
 from arcbase.envs.generated.generator import MIN_CANVAS
 from arcbase.envs.interface import Environment, EnvParams
+from arcbase.envs.registry import wrapped
 from arcbase.envs.samplers import TaskSampler
 from arcbase.envs.settings import instantiate
 from arcbase.experiment.evaluation.episodes import Evaluator
@@ -109,6 +111,7 @@ def _on_whole_tasks(config: Config, values: Mapping[str, Any], scenarios: Scenar
 def _playing(
     config: Config, parts: Parts, env: Environment, env_params: EnvParams, scenario: Scenario | None
 ) -> Evaluator:
+    env = wrapped(env, config.env)
     spec = replace(
         parts.agent.spec,
         observation_space=env.observation_space(env_params),
@@ -116,7 +119,7 @@ def _playing(
         max_episode_steps=env.max_episode_steps,
     )
     given = config.evaluation, scenario, config.arch.policy_per_task
-    return Evaluator(EpisodeMetrics(env), env_params, parts.agent.replace(spec=spec), *given)
+    return Evaluator(env, env_params, parts.agent.replace(spec=spec), *given)
 
 
 def _parts(config: Config, env: Environment, env_params: EnvParams, side: int | None) -> Parts:
@@ -126,6 +129,9 @@ def _parts(config: Config, env: Environment, env_params: EnvParams, side: int | 
     agent = instantiate("agent", config.agent, Agent, spec=spec, network=network, env_model=None)
     if isinstance(network, Painter) and isinstance(agent, Learner):
         agent = that_paints(agent)
+    plays = agent.source.needs_rollouts or isinstance(agent.source, Nothing)
+    if config.env.get("wrappers") and (arch.policy_per_task or not plays):
+        raise InputError("env.wrappers needs one policy, which learns from its own actions.")
     agent.check(bare)
     _parameter_shapes(agent)  # Tracing the network lets a head refuse an action space.
 

@@ -1,5 +1,6 @@
 """What every command does first and last."""
 
+import atexit
 import gc
 import io
 import logging
@@ -13,6 +14,7 @@ import jax
 import platformdirs
 
 from arcbase.envs import InputError
+from arcbase.experiment.compiling import keeping_programs
 from arcbase.experiment.errors import RunError, warn
 from arcbase.experiment.launch.composition import CONFIG_ERRORS, explain
 
@@ -20,8 +22,9 @@ from arcbase.experiment.launch.composition import CONFIG_ERRORS, explain
 @contextmanager
 def command() -> Iterator[None]:
     gc.set_threshold(100_000, 20, 100)  # Collecting as often as usual is a tenth of tracing.
+    atexit.register(gc.freeze)  # And the last collection is a second.
     set_up_process()
-    with explained_errors():
+    with explained_errors(), keeping_programs():
         yield
 
 

@@ -3,8 +3,10 @@
 import copy
 import secrets
 from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime
-from functools import reduce
+from functools import partial, reduce
+from importlib import import_module
 from operator import getitem
 from pathlib import Path
 from typing import Any
@@ -16,7 +18,7 @@ from arcbase.experiment.errors import explained_memory, warn
 from arcbase.experiment.evaluation.contamination import TrainedOn
 from arcbase.experiment.evaluation.scores import Results
 from arcbase.experiment.evaluation.summary import final_scores
-from arcbase.experiment.launch import hosts, idle_settings, resuming
+from arcbase.experiment.launch import hosts, idle_settings, resuming, sizes
 from arcbase.experiment.launch.offline import with_dataset
 from arcbase.experiment.launch.prepare import prepare
 from arcbase.experiment.launch.setup import Setup
@@ -30,6 +32,7 @@ from arcbase.experiment.training import devices, snapshots
 from arcbase.experiment.training.loop import Loop, diverged_at
 from arcbase.experiment.training.signals import stopping_at_once
 
+_PICTURES = "arcbase.experiment.evaluation.pictures"
 _LESS_MEMORY = (
     "Lower arch.total_num_envs, arch.num_seeds, arch.tasks_at_once or the agent's sizes. "
     "Until its first checkpoint, the same run_dir takes any settings."
@@ -45,8 +48,9 @@ def run(values: Mapping[str, Any], command: Sequence[str] | None = None) -> dict
     with hosts.together(Config.check(values).distributed), explained_memory(_LESS_MEMORY):
         values = _with_absolute_paths(values)
         if command is not None:
-            kept = resuming.kept_settings(values, command) if jax.process_index() == 0 else {}
-            values |= hosts.from_leader(kept)
+            for choose in (sizes.for_device, resuming.kept_settings):
+                own = choose(values, command) if jax.process_index() == 0 else {}
+                values |= hosts.from_leader(own)
         setup = with_dataset(prepare(values))
         arch, budget, data = setup.config.arch, setup.budget, setup.describe()
         hosts.check_same_experiment(values, data)
@@ -123,7 +127,9 @@ def _train(
 
     folder.mark(finished=False)
     folder.write_config(stored)
-    with mirror:
+    with mirror, ThreadPoolExecutor(1) as beside:
+        if config.logger.pictures:  # Matplotlib takes a second, and training leaves Python idle.
+            loop.when_compiled = partial(beside.submit, import_module, _PICTURES)
         by_seed = loop.complete()
         _write_summary(loop, setup, trained_on, by_seed)
         _log_results(loop, by_seed, config.logger.pictures)
@@ -149,9 +155,7 @@ def _log_results(loop: Loop, by_seed: dict[int, Results], with_pictures: bool) -
     pictures = {}
     try:
         if with_pictures:
-            from arcbase.experiment.evaluation.pictures import draw  # matplotlib is slow to import.
-
-            pictures = draw(loop.evaluator, loop.folder, loop.params())
+            pictures = import_module(_PICTURES).draw(loop.evaluator, loop.folder, loop.params())
     except OSError as error:
         warn(f"The pictures could not be saved: {error}")
     loop.mirror.log_results({seed: own.per_task() for seed, own in by_seed.items()}, pictures)

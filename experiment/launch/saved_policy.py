@@ -92,6 +92,7 @@ def _ready_for(keys: Sequence[str], stored: Mapping[str, Any]) -> dict[str, Any]
             _evaluate_on(config, config["evaluation"]["scenario"])
         if "env.scenario.name" in keys:
             config["env"]["scenario"] |= {"path": None, "tasks": None}
+            config["env"]["scenario"].pop("mix", None)
     return config
 
 

@@ -79,7 +79,9 @@ class Setup:
     def check_apart_from_tasks(self, path: Path, option: str) -> None:
         """Every JSON file below a task folder is read as a task, unless it is hidden."""
         evaluated = self.config.evaluation.scenario, *(self.config.evaluation.sets or {}).values()
-        for scenario in (self.config.env.get("scenario"), *evaluated):
+        own = self.config.env.get("scenario")
+        mixed = own.get("mix") or {} if isinstance(own, dict) else {}
+        for scenario in (own, *mixed.values(), *evaluated):
             if isinstance(scenario, dict) and scenario.get("path"):
                 tasks = Path(str(scenario["path"])).expanduser().resolve()
                 if path.is_relative_to(tasks) and "/." not in str(path).removeprefix(str(tasks)):

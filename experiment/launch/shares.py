@@ -36,9 +36,9 @@ def divide(cores: Sequence[int], gpus: Sequence[str], count: int) -> list[Share]
         start = index * size % max(1, len(things))
         return list(things[start : start + size])
 
-    crowded = 0 < len(gpus) < count
+    on_a_gpu = -(-count // len(gpus)) if gpus else 1
     return [
-        {"cores": part(cores, i), "gpus": part(gpus, i), "crowded": crowded} for i in range(count)
+        {"cores": part(cores, i), "gpus": part(gpus, i), "on_a_gpu": on_a_gpu} for i in range(count)
     ]
 
 
@@ -78,8 +78,9 @@ def _confine(share: Share) -> None:
         os.sched_setaffinity(0, share["cores"])
     if share["gpus"]:
         os.environ["CUDA_VISIBLE_DEVICES"] = ",".join(share["gpus"])
-    if share["crowded"]:  # JAX would otherwise reserve most of a GPU for the first job.
-        os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
+    if share["on_a_gpu"] > 1:  # Each job would otherwise reserve, and plan on, most of the memory.
+        whole = float(os.environ.get("XLA_PYTHON_CLIENT_MEM_FRACTION", 0.75))
+        os.environ["XLA_PYTHON_CLIENT_MEM_FRACTION"] = str(whole / share["on_a_gpu"])
 
 
 def _gpus() -> list[str]:

@@ -32,16 +32,17 @@ class _Run(NamedTuple):
 
 def collect(paths: Sequence[Path], metric: str | None) -> tuple[list[Group], list[str]]:
     notes: list[str] = []
-    runs = list(_finished(paths, notes))
+    runs = list(finished_runs(paths, notes))
     known = dict.fromkeys(name for run in runs for name in _metrics(run.summary))
     if metric and "/" in metric:
         known |= dict.fromkeys(name for run in runs for row in _curves(run, []) for name in row)
     if runs and metric and metric not in known and not metric.startswith("test_accuracy"):
         raise InputError(f"The runs have no metric '{metric}'.{near_matches(metric, known)}")
     groups: dict[str, Group] = {}
+    known_sets: dict[str, list[Any]] = {}
     for run in runs:
-        own = _metrics(run.summary)
-        chosen = metric or next((m for m in _DEFAULT_METRICS if own.get(m) is not None), None)
+        has = _metrics(run.summary)
+        chosen = metric or next((m for m in _DEFAULT_METRICS if has.get(m) is not None), None)
         if chosen is None:
             notes.append(f"Left out for having no score: {run.path / 'summary.json'}")
             continue
@@ -50,11 +51,18 @@ def collect(paths: Sequence[Path], metric: str | None) -> tuple[list[Group], lis
         _add(run, group := groups.setdefault(key, new), notes)
         for name, scores in {} if group.logged_only else run.summary.get("sets", {}).items():
             part = run._replace(summary=run.summary | scores)
-            _add(part, group.sets.setdefault(name, _group(part, chosen)), [])
+            hashes = [scores.get("task_hash"), scores.get("test_output_hash")]
+            own = group.sets.setdefault(name, _group(part, chosen))
+            # `score` names a set as it is told, so one name may stand for other tasks.
+            if scores.get("task_hash") and known_sets.setdefault(name, hashes) != hashes:
+                notes.append(f"Left out for having other tasks than the rest: {name} of {run.path}")
+            else:
+                _add(part, own, [])
+        group.sets = {name: own for name, own in group.sets.items() if own.by_seed}
     return list(groups.values()), notes
 
 
-def _finished(paths: Sequence[Path], notes: list[str]) -> Iterator[_Run]:
+def finished_runs(paths: Sequence[Path], notes: list[str]) -> Iterator[_Run]:
     runs: list[Path] = []
     for given in paths:
         if not given.exists():
@@ -82,7 +90,7 @@ def _why_no_run(given: Path) -> list[str]:
     if SCORES.wrote(given) and not in_sweep:
         raise InputError(
             f"{given} has scores from `evaluate`, without their settings, and a report reads run "
-            "folders only. To report on further tasks, train with evaluation.sets."
+            "folders only. To report on further tasks, use `pixi run score`."
         )
     return [f"Left out: {given} is no run folder, and holds none."]
 

@@ -54,6 +54,7 @@ def migrated_config(stored: Mapping[str, Any]) -> dict[str, Any]:
     _fill(evaluation, sets=None, best_on=None, samples=None)
     _fill(evaluation, first_attempt="greedy" if evaluation.get("policy") == "sample" else None)
     _fill(config["arch"], own_size=False)
+    _fill(config["env"], wrappers=None)
     if isinstance((env := config["env"]).get("augmentation"), dict) and "_target_" not in env:
         _fill(env, context_pairs=5, generator={"num_tasks": None, "primitives": []})
         _fill(env, test_canvas=None, test_context_pairs=None, min_step_limit=150)

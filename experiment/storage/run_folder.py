@@ -42,7 +42,7 @@ _FREE_KEYS = (
 _FIRST_FILES = "config.yaml", "training_pairs.json", "training_patterns.json"
 _LATER_FILES = (
     *("metrics.jsonl", "summary.json", "checkpoints", "wandb", "submission.json", "gallery.html"),
-    *("learning_curve.png", "replay.png", "replay.gif"),
+    *("learning_curve.png", "replay.png", "replay.gif", "transcript.jsonl"),
 )
 
 

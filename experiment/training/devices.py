@@ -34,6 +34,11 @@ def make_mesh(num_devices: int | None, num_envs: int) -> Mesh:
     return Mesh(jax.devices()[:count], ("envs",), axis_types=(AxisType.Auto,))
 
 
+def memory_of(device: Any) -> int | None:
+    """The bytes that this process may use. A CPU has none of its own."""
+    return (device.memory_stats() or {}).get("bytes_limit")
+
+
 def describe_devices(devices: Iterable[Any]) -> str:
     kinds = Counter(device.device_kind for device in devices)
     return ", ".join(f"{count} × {kind}" for kind, count in kinds.items())
@@ -46,8 +51,8 @@ def warn_if_no_gpu() -> None:
     if plugins and jax.default_backend() == "cpu" and not asked:
         warn(
             f"JAX has a GPU plugin ({', '.join(sorted(plugins))}) but finds no GPU, so this runs "
-            "on the CPU. Check nvidia-smi and CUDA_VISIBLE_DEVICES; CUDA 13 needs driver 580 or "
-            "later. JAX_PLATFORMS=cpu says that the CPU is meant."
+            "on the CPU. Check nvidia-smi and CUDA_VISIBLE_DEVICES; CUDA 13 needs driver 580 and "
+            "compute capability 7.5. JAX_PLATFORMS=cpu says that the CPU is meant."
         )
 
 

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from operator import itemgetter
 from typing import Any
@@ -56,6 +57,7 @@ class Loop:
     announce: Callable[..., None]  # tells any other processes of each chunk
     sets: Mapping[str, NamedSet] = field(default_factory=dict)
     by_seed: dict[int, Results] = field(default_factory=dict)  # of the present parameters
+    when_compiled: Callable[[], Any] = lambda: None
 
     def __post_init__(self) -> None:
         # Schedules and evaluation times keep the first plan's pace when a run is extended.
@@ -111,6 +113,7 @@ class Loop:
         with self.stop:
             try:
                 self._compile()
+                self.when_compiled()
                 if self.tasks and self.update == 0 and self.turns < self.tasks.num_searches:
                     self._search(self.tasks)
                 self._loop()
@@ -159,15 +162,18 @@ class Loop:
             )
 
     def _compile(self) -> None:
-        """By training on nothing."""
+        """By training on nothing. XLA lets Python go on, so the evaluation is done beside it."""
         bounds = self.update, self.update, self.planned
         self.announce(self.state, *bounds)
-        with self.stop.at_once(self.step):
+        with self.stop.at_once(self.step), ThreadPoolExecutor(1) as beside:
             if self.tasks:
                 self.state = self.tasks.compile(self.state)
-            else:
-                state, *_ = trainer.train(self.parts, self.mesh, self.state, *bounds)
-                self.state = placed(self.mesh, state)
+                return
+            seed = self.seeds[0]
+            evaluation = beside.submit(self.evaluator.compile, self.params()[seed], seed)
+            state, *_ = trainer.train(self.parts, self.mesh, self.state, *bounds)
+            self.state = placed(self.mesh, state)
+            evaluation.result()
 
     def _search(self, tasks: TaskTrainer) -> None:
         with ProgressBar(tasks.num_searches, "searches for programs", "training") as bar:

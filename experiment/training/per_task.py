@@ -22,14 +22,13 @@ from jax.sharding import Mesh
 from arcbase.agents.networks.cropping import SIDES
 from arcbase.agents.sources import ReplayBuffer
 from arcbase.envs.arc.canvases import env_on, params_on, states_on
-from arcbase.experiment.compiling import compiler_options, jit
+from arcbase.experiment.compiling import jit
 from arcbase.experiment.keys import UPDATES, key_for
 from arcbase.experiment.schema import Arch
-from arcbase.experiment.training.devices import placed, split_among
+from arcbase.experiment.training.devices import memory_of, placed, split_among
 from arcbase.experiment.training.trainer import TrainState, all_finite
 from arcbase.experiment.training.update import Carry, Parts, Totals, update
 from arcbase.solvers.interface import TaskSpec
-from arcbase.solvers.vote import Vote
 
 CHUNK_SECONDS = 1.0  # how often Python wakes, to move the bar and look for signals
 _USUAL_PAIRS = 4  # Nine tasks in ten have no more demonstrations.
@@ -58,11 +57,6 @@ def groups(parts: Parts, own_size: bool) -> dict[Size, list[int]]:
     }
 
 
-def device_memory(mesh: Mesh) -> int | None:
-    """In bytes. A CPU has none of its own."""
-    return (mesh.devices.flat[0].memory_stats() or {}).get("bytes_limit")
-
-
 class TaskTrainer:
     def __init__(self, parts: Parts, mesh: Mesh, state: TrainState, arch: Arch) -> None:
         self._parts, self._mesh, self._num_seeds = parts, mesh, len(state.seed)
@@ -74,7 +68,9 @@ class TaskTrainer:
             self._turns += own
             self._shapes[size] = -(-len(own) // at_once), at_once
         self._chunks = dict.fromkeys(self._shapes, 1)  # in batches
-        searches = isinstance(parts.agent, Vote) and parts.agent.programs is not None
+        searches = (
+            hasattr(parts.agent, "find_programs") and cast(Any, parts.agent).programs is not None
+        )
         self.num_searches = len(self._turns) if searches else 0
 
     def compile(self, state: TrainState) -> TrainState:
@@ -84,7 +80,7 @@ class TaskTrainer:
 
     def search(self, state: TrainState, turn: int) -> TrainState:
         """In the scenario's order and not by size, so that the first turns tell the pace."""
-        tasks, vote = self._parts.env.unwrapped.tasks, cast(Vote, self._parts.agent)
+        tasks, vote = self._parts.env.unwrapped.tasks, cast(Any, self._parts.agent)
         seed, task = divmod(turn, len(tasks))
         _, learn_key = jax.random.split(_key(state.seed[seed], 0, task))  # as in `update`
         found = vote.find_programs(tasks[task].demonstrations, learn_key)
@@ -127,19 +123,16 @@ class TaskTrainer:
 
     def at_once(self, size: Size, state: TrainState) -> int:
         """How many policies fill half the free memory. On a CPU one at a time is fastest."""
-        if (memory := device_memory(self._mesh)) is None:
+        if (memory := memory_of(self._mesh.devices.flat[0])) is None:
             return 1
-        one = jax.jit(_train.__wrapped__, static_argnums=(1, 2), donate_argnums=3)  # type: ignore[attr-defined]
-        lowered = one.lower(
-            self._parts, self._mesh, size, state, np.zeros((1, 1, 2), np.int32), 0, 0, 1
-        )
-        needs: Any = lowered.compile(compiler_options()).memory_analysis()
+        given = self._parts, self._mesh, size, state, np.zeros((1, 1, 2), np.int32), 0, 0, 1
+        needs = _train.lower(*given).compile().memory_analysis()
         return max(
             1, (memory - needs.argument_size_in_bytes) // 2 // (needs.temp_size_in_bytes + 1)
         )
 
 
-@jit(static_argnames=("mesh", "size"), donate_argnames="state")
+@jit(static="mesh size", donate="state")
 def _train(
     parts: Parts,
     mesh: Mesh,

@@ -9,6 +9,7 @@ import numpy as np
 from arcbase.agents.interface import Params
 from arcbase.envs import InputError
 from arcbase.envs.interface import Environment
+from arcbase.experiment.compiling import jit
 from arcbase.experiment.storage.arrays import Arrays, from_arrays, leaf_names, to_arrays
 from arcbase.experiment.storage.checkpoints import Checkpoints, Saved
 from arcbase.experiment.storage.run_folder import RunFolder
@@ -16,7 +17,7 @@ from arcbase.experiment.training.trainer import TrainState
 from arcbase.experiment.training.update import Carry, Parts
 
 
-@partial(jax.jit, static_argnames=("env", "method"))
+@jit(static="env method", level=0)
 def _convert(env: Environment, method: str, states: Any) -> Any:
     convert = getattr(env, method)
     # `AutoReset` counts steps in a scalar, whose axes here are seeds, any tasks, and envs.

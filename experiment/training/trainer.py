@@ -57,7 +57,7 @@ def _over_tasks(function: Any, parts: Parts, key: Array, given: Any) -> tuple[Ca
     return carry, jax.tree.map(lambda x: x.sum(0), totals)
 
 
-@jit()
+@jit(level=0)
 def start(parts: Parts, seeds: Any, params: Params) -> TrainState:
     """The state before the first update; `params` may be None, for fresh ones."""
 
@@ -77,7 +77,7 @@ def start(parts: Parts, seeds: Any, params: Params) -> TrainState:
     return over_seeds(parts, one_seed, seeds, params)
 
 
-@jit(static_argnames="mesh", donate_argnames="state")
+@jit(static="mesh", donate="state")
 def train(
     parts: Parts, mesh: Mesh, state: TrainState, first: int, stop: int, planned: int
 ) -> tuple[TrainState, Array, Array]:

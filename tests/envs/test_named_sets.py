@@ -1,8 +1,7 @@
 import json
-import shutil
-from importlib import metadata
 
 import pytest
+from tiny import BUNDLED_MINI_ARC, write_tasks
 
 from arcbase.envs import InputError, available_task_ids
 from arcbase.experiment.commands import tasks as tasks_command
@@ -14,9 +13,8 @@ TASK = json.dumps({"train": [{"input": [[1]], "output": [[2]]}]})
 def mini(tmp_path, monkeypatch):
     """A copy of Mini-ARC to damage, and the tasks of its whole sets."""
     whole = {name: available_task_ids(f"Mini-{name}") for name in ("all", "dev", "untouched")}
-    bundled = metadata.distribution("arcle").locate_file("arcle/arcs/Mini-ARC/data/MiniARC")
     monkeypatch.setenv("ARCBASE_DATA", str(tmp_path))
-    return shutil.copytree(bundled, tmp_path / "MiniARC"), whole
+    return write_tasks(tmp_path / "MiniARC", json.loads(BUNDLED_MINI_ARC.read_bytes())), whole
 
 
 def test_a_missing_task_refuses_its_sets_and_shifts_no_other(mini, capsys):

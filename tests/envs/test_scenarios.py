@@ -7,6 +7,7 @@ import jax
 import numpy as np
 import pytest
 from reference import live
+from tiny import BUNDLED_MINI_ARC
 
 from arcbase.envs import InputError, available_task_ids, make, make_env
 from arcbase.envs.arc.config import Scenario
@@ -64,7 +65,7 @@ def test_the_test_pairs_that_mini_arcs_halves_share_are_those_that_a_run_names()
 
 
 def test_bundled_mini_arc():
-    files = files_in(installed("arcle", "arcs/Mini-ARC/data/MiniARC"))
+    files = json.loads(BUNDLED_MINI_ARC.read_bytes())
     assert_equal_to_files("Mini", files, 149, "10a98527940cf117")
 
 

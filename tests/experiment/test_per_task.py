@@ -198,7 +198,7 @@ def test_batches_are_sized_from_the_devices_memory(tmp_path, monkeypatch):
     tasks = TaskTrainer(setup.parts, mesh, state, setup.config.arch)
 
     def at_once(memory):
-        monkeypatch.setattr(per_task, "device_memory", lambda mesh: memory)
+        monkeypatch.setattr(per_task, "memory_of", lambda device: memory)
         return tasks.at_once(Size(3, 3), state)
 
     assert at_once(None) == at_once(1) == 1

@@ -228,7 +228,7 @@ def test_hydra_accepts_the_arguments_that_a_wandb_agent_makes():
 def test_cores_and_gpus_are_shared_out_equally(count, cores, gpus):
     parts = shares.divide(range(5), ["a", "b"], count)
     assert [(part["cores"], part["gpus"]) for part in parts] == list(zip(cores, gpus, strict=True))
-    assert {part["crowded"] for part in parts} == {count > 2}
+    assert {part["on_a_gpu"] for part in parts} == {-(-count // 2)}
 
 
 def test_processes_get_a_gpu_each_and_a_killed_one_leaves_its_own(monkeypatch):

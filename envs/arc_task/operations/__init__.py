@@ -18,6 +18,7 @@ from arcbase.envs.arc_task import images
 from arcbase.envs.arc_task.operations import edits, layers, objects, selecting, views
 from arcbase.envs.arc_task.scene import Layers, Scene, Scenes
 from arcbase.envs.errors import InputError, near_matches
+from arcbase.envs.rows import one_by_one
 
 SELECT, LAYER, EDIT, VIEW = range(4)  # what random programs are put together from
 SUBMIT, LOOK = 0, 1
@@ -126,8 +127,7 @@ def _apply(operations: Operations, scenes: Scene, action: Array) -> tuple[Scene,
         grid = results.grid[place] if results.grid.ndim == 3 else scene.grid
         return scene._replace(grid=grid, layer=results.layer[place])
 
-    # Under a plain `vmap`, every episode would pay for every group.
-    @jax.custom_batching.sequential_vmap
+    @one_by_one
     def chosen(scenes: Scene, action: Array) -> Scene:
         index = (action >= starts).sum() - 1
         branches = [jax.vmap(partial(of_group, group), (0, None)) for group in operations.groups]
