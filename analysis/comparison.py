@@ -11,6 +11,7 @@ import numpy as np
 
 from arcbase.analysis import intervals
 from arcbase.analysis.formats import Cell, Table
+from arcbase.analysis.names import key_name, value_name
 
 # These are shown whenever they differ. Other keys follow from them, as an agent's defaults do.
 _MAIN_KEYS = (
@@ -49,7 +50,13 @@ class Group:
     do_nothing: float | None = None  # the metric for submitting each input untouched
     do_nothing_by_task: dict[str, float | None] = field(default_factory=dict)
     sets: dict[str, "Group"] = field(default_factory=dict)  # the runs' evaluation.sets
+    by_samples: dict[int, list[float]] = field(default_factory=dict)  # the seeds' scores
     is_baseline: bool = False
+
+    @property
+    def kind(self) -> tuple[Any, ...]:
+        """Equal for groups whose scores can be compared."""
+        return self.problem, self.metric, self.reward, self.answer_shown
 
     @property
     def logged_only(self) -> bool:
@@ -129,6 +136,15 @@ class Group:
         words = (f"{key}=" * (key != LABEL) + str(value) for key, value in named if value != "")
         return ", ".join(words) or "all runs"
 
+    def caption(self, keys: Sequence[str]) -> str:
+        """`label` in a paper's words."""
+        words = (
+            f"{key_name(key).lower()} " * (key not in (LABEL, *_MAIN_KEYS)) + value_name(key, value)
+            for key, value in zip(keys, self.values(keys), strict=True)
+            if value != ""
+        )
+        return ", ".join(words) or "All runs"
+
 
 def differing_keys(groups: Sequence[Group]) -> tuple[list[str], list[str]]:
     """Keys that are enough to tell the groups apart, and the others that differ along with them."""
@@ -168,12 +184,14 @@ def scores_table(groups: Sequence[Group], keys: Sequence[str]) -> Table:
 def sets_table(groups: Sequence[Group], keys: Sequence[str]) -> Table:
     rows = []
     for group in groups:
-        main = group.metric_scores(group.tasks).mean(1)
+        means = group.metric_scores(group.tasks).mean(1)
         for name, own in group.sets.items():
             if own.tasks:
                 scores = own.metric_scores(own.tasks)
+                main = means[np.isin(sorted(group.by_seed), [*own.by_seed])]
                 figures: dict[str, Cell] = {
                     "Set": name,
+                    "Seeds": len(scores),
                     "Tasks": len(own.tasks),
                     "Mean": intervals.mean(scores, own.is_share),
                     "Gap": intervals.over_seeds(main - scores.mean(1)),
@@ -181,26 +199,6 @@ def sets_table(groups: Sequence[Group], keys: Sequence[str]) -> Table:
                 }
                 rows.append(_about(group, keys) | figures)
     return _table("Evaluation sets. The gap is the score above minus the set's, seed by seed", rows)
-
-
-def paper_table(groups: Sequence[Group], keys: Sequence[str]) -> Table:
-    """Narrow enough for a page: a line for each group and metric, and a column for each set."""
-    names = dict.fromkeys(name for group in groups for name in group.sets)
-    rows = []
-    for group in groups:
-        row: dict[str, Cell] = {LABEL: group.label(keys), "Metric": group.metric}
-        row |= {"Answer": group.answer or None, "Seeds": len(group.by_seed), "Mean": None}
-        row |= dict.fromkeys(names)
-        for name, own in ({"Mean": group} | group.sets).items():
-            if own.tasks:
-                row[name] = intervals.mean(own.metric_scores(own.tasks), own.is_share)
-        rows.append(row)
-    title = "Means with 95% intervals over seeds"
-    for column, words in (("Metric", ": {}"), ("Answer", ", answer {}"), ("Seeds", ", {} seeds")):
-        if len(values := {row[column] for row in rows}) == 1 and None not in values:
-            title += words.format(*values)
-            rows = [row | {column: None} for row in rows]
-    return _table(title, rows)
 
 
 def curves_table(groups: Sequence[Group], keys: Sequence[str]) -> Table:
@@ -286,14 +284,10 @@ def _do_nothing(group: Group, score: float | None) -> Cell:
 def pairs(groups: Sequence[Group]) -> Iterator[tuple[Group, Group, list[str]]]:
     """Each group with its baseline, or else the first that is like it, and the tasks of both."""
     for group in groups:
-        alike = [other for other in groups if _kind(other) == _kind(group)]
+        alike = [other for other in groups if other.kind == group.kind]
         first = max(alike, key=lambda other: other.is_baseline)
         if first is not group and (tasks := sorted({*group.tasks} & {*first.tasks})):
             yield group, first, tasks
-
-
-def _kind(group: Group) -> tuple[Any, ...]:
-    return group.problem, group.metric, group.reward, group.answer_shown
 
 
 def _about(group: Group, keys: Sequence[str]) -> dict[str, Any]:

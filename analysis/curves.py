@@ -10,6 +10,7 @@ from matplotlib.ticker import EngFormatter
 
 from arcbase.analysis.comparison import Group
 from arcbase.analysis.formats import one_line
+from arcbase.analysis.names import metric_name
 
 
 def save_learning_curve(rows: Sequence[Mapping[str, Any]], path: Path) -> None:
@@ -61,7 +62,7 @@ def save_comparison(groups: Sequence[Group], keys: Sequence[str], path: Path) ->
             axes.vlines(steps[-1:], band[0][-1:], band[1][-1:], color=style[:2], alpha=0.4)
         pairs = "Test" if metric.startswith("test_") else "Demonstration"
         title = f"{pairs} pairs, answer {answer}" if answer else ""
-        axes.set(xlabel="environment steps", ylabel=metric, title=title)
+        axes.set(xlabel="Training steps", ylabel=metric_name(metric), title=title)
         axes.set_xlim(0, 1.03 * max(1, *(group.step for group in own)))
         axes.xaxis.set_major_formatter(EngFormatter(sep=""))
         axes.grid(alpha=0.3)
@@ -76,7 +77,7 @@ def _logged(group: Group, metric: str) -> list[dict[str, Any]]:
 
 
 def legend_entry(group: Group, keys: Sequence[str]) -> str:
-    label, seen = one_line(group.label(keys)), group.num_seen(group.tasks)
+    label, seen = one_line(group.caption(keys)), group.num_seen(group.tasks)
     trained, evaluated = map(group.settings.get, ("task_hash", "evaluation_task_hash"))
     if seen is None or trained == evaluated:
         return label

@@ -126,6 +126,7 @@ def _parts(replay: Replay) -> tuple[str, list[Image.Image], list[Image.Image]]:
     heading = f"{replay.title}\n{answer}; {', '.join(replay.verdict())}"
     if repeats := len(replay.rewards) - len(steps):
         heading += f"; {repeats} more steps only repeat these"
+        steps.append(panel(replay.grids[-1], "the end, as scored"))
     return heading, given, steps
 
 

@@ -1,5 +1,6 @@
 """Figures for a paper: curves, performance profiles and the probability of improvement."""
 
+import textwrap
 from collections.abc import Callable, Sequence
 from itertools import cycle
 from pathlib import Path
@@ -13,6 +14,7 @@ from matplotlib.ticker import EngFormatter
 from arcbase.analysis import intervals
 from arcbase.analysis.comparison import Group, pairs
 from arcbase.analysis.curves import legend_entry
+from arcbase.analysis.names import key_name, metric_name, value_name
 
 COLUMN = 3.25  # inches, in most two-column papers
 _STYLE: Any = {
@@ -28,6 +30,8 @@ _STYLE: Any = {
 }
 # Okabe and Ito's colours, which the colour-blind can tell apart
 _COLOURS = "#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000"
+
+_AXES = {"steps": "Training steps", "seconds": "Wall time (s)"}
 
 
 def save(figure: Figure, path: Path) -> None:
@@ -51,13 +55,68 @@ def curves(groups: Sequence[Group], keys: Sequence[str], width: float, x: str) -
             axes.plot(places, means, **style)
             low, high = np.fmin(low, means), np.fmax(high, means)
             axes.fill_between(places, low, high, color=style["color"], alpha=0.15, linewidth=0)
-        axes.set(xlabel=x, ylabel=group.metric)
+        axes.set(xlabel=_AXES[x], ylabel=_wrapped(metric_name(group.metric)))
         axes.xaxis.set_major_formatter(EngFormatter(sep=""))
 
     figure = _panels(groups, keys, width, plot)
     for axes in figure.axes:
         axes.set_xlim(left=0)
     return figure
+
+
+def sensitivity(groups: Sequence[Group], keys: Sequence[str], width: float, key: str) -> Figure:
+    """Final scores against a setting, with a line for the groups that differ in that alone."""
+    others = [each for each in keys if each != key]
+    values = list(dict.fromkeys(value for group in groups for value in group.values([key])))
+    numbers: list[Any] = [value for value in values if isinstance(value, int | float)]
+    places: list[Any] = numbers if numbers == values else [*range(len(values))]
+
+    def plot(axes: Any, first: Group, style: dict[str, Any]) -> None:
+        line = (
+            g
+            for g in groups
+            if (g.values(others), g.metric) == (first.values(others), first.metric)
+        )
+        points = {
+            places[values.index(*g.values([key]))]: intervals.mean(
+                g.metric_scores(g.tasks), g.is_share
+            )
+            for g in line
+        }
+        _with_bars(axes, points, style)
+        if numbers == values and 0 < 5 * min(numbers) <= max(numbers):
+            axes.set_xscale("log")
+        axes.set_xticks(places, [value_name(key, value) for value in values])
+        axes.set_xticks([], minor=True)
+        axes.set(xlabel=key_name(key), ylabel=_wrapped(metric_name(first.metric)))
+
+    firsts = {(*group.values(others), group.metric): group for group in groups}
+    return _panels([*firsts.values()], others, width, plot)
+
+
+def samples(groups: Sequence[Group], keys: Sequence[str], width: float) -> Figure:
+    """The test score if only the first so many of `evaluation.samples` had been played."""
+
+    def plot(axes: Any, group: Group, style: dict[str, Any]) -> None:
+        _with_bars(
+            axes, {k: intervals.over_seeds(x, True) for k, x in group.by_samples.items()}, style
+        )
+        axes.set_xscale("log", base=2)
+        axes.xaxis.set_major_formatter("{x:g}")
+        axes.set(xlabel="Episodes for each test input", ylabel=_wrapped(metric_name(group.metric)))
+
+    return _panels([group for group in groups if group.by_samples], keys, width, plot)
+
+
+def _with_bars(axes: Any, points: dict[Any, intervals.Estimate], style: dict[str, Any]) -> None:
+    places, means, low, high = np.array([(x, *points[x]) for x in sorted(points)], float).T
+    axes.plot(places, means, marker="o", markersize=3, **style)
+    axes.vlines(places, low, high, color=style["color"], alpha=0.5)
+
+
+def _wrapped(text: str, inches: float = 1.5) -> str:
+    """So that it is not clipped."""
+    return textwrap.fill(text, int(16 * inches))
 
 
 def profiles(groups: Sequence[Group], keys: Sequence[str], width: float) -> Figure:
@@ -74,7 +133,11 @@ def profiles(groups: Sequence[Group], keys: Sequence[str], width: float) -> Figu
         axes.step(thresholds, means, where="post", **style)
         band = np.fmin(low, means), np.fmax(high, means)
         axes.fill_between(thresholds, *band, step="post", color=style["color"], alpha=0.15, lw=0)
-        axes.set(xlabel=f"{group.metric}, τ", ylabel="share above τ", ylim=(-0.03, 1.03))
+        axes.set(
+            xlabel=f"τ: {metric_name(group.metric)}",
+            ylabel="Share of scores above τ",
+            ylim=(-0.03, 1.03),
+        )
 
     return _panels([group for group in groups if not group.logged_only], keys, width, plot)
 
@@ -83,21 +146,19 @@ def improvement(groups: Sequence[Group], keys: Sequence[str], width: float) -> F
     """Agarwal et al. 2021: how likely a run is to beat one of the baseline's on a random task."""
     compared = [each for each in pairs(groups) if not each[0].logged_only]
     with rc_context(_STYLE):
-        figure = Figure((width, 0.6 + 0.4 * len(compared)), layout="constrained")
+        figure = Figure((width, 0.6 + 0.6 * len(compared)), layout="constrained")
         axes = figure.subplots()
         for row, (group, baseline, tasks) in enumerate(compared):
             chance = intervals.improvement(group.scores(tasks), baseline.scores(tasks))
             value, low, high = np.array(chance, float)
             axes.plot([low, high], [row, row], color=_COLOURS[0])
             axes.plot(value, row, "o", markersize=4, color=_COLOURS[0], clip_on=False)
-            names = f"{group.label(keys)} > {baseline.label(keys)}: {group.metric}"
+            names = f"{group.caption(keys)} > {baseline.caption(keys)}: {metric_name(group.metric)}"
             answer = f", answer {group.answer}" * bool(group.answer)
-            axes.text(
-                0, row - 0.25, names + answer, fontsize=7, in_layout=False, backgroundcolor="w"
-            )
+            axes.text(0, row - 0.15, _wrapped(names + answer, width), fontsize=7, in_layout=False)
         axes.axvline(0.5, color="0.8", linewidth=0.8, zorder=0)
-        axes.set(xlim=(0, 1), ylim=(len(compared) - 0.6, -0.6), yticks=[])
-        axes.set_xlabel("probability of improvement")
+        axes.set(xlim=(0, 1), ylim=(len(compared) - 0.8, -0.8), yticks=[])
+        axes.set_xlabel("Probability of improvement")
         axes.spines["left"].set_visible(False)
     return figure
 
@@ -110,8 +171,10 @@ def _panels(
     names = list(dict.fromkeys(group.label(keys) for group in groups))
     dashes = cycle(["-", "--", "-.", ":"])
     styles = dict(zip(names, zip(cycle(_COLOURS), dashes, strict=False), strict=False))
+    entries = {g.label(keys): _wrapped(legend_entry(g, keys), width - 0.5) for g in groups}
     with rc_context(_STYLE):
-        height = min(0.6 * width, 2.6) * len(kinds) + 0.17 * len(names)
+        num_lines = sum(1 + entry.count("\n") for entry in entries.values())
+        height = min(0.6 * width, 2.6) * len(kinds) + 0.17 * num_lines
         figure = Figure((width, max(1, height)), layout="constrained")
         panels = figure.subplots(max(1, len(kinds)), squeeze=False)[:, 0]
         lines: dict[str, tuple[Any, str]] = {}
@@ -120,7 +183,7 @@ def _panels(
             colour, dash = styles[group.label(keys)]
             plot(axes, group, {"color": colour, "linestyle": dash})
             axes.set_title(f"Answer {group.answer}" * bool(group.answer))
-            lines.setdefault(group.label(keys), (axes.lines[-1], legend_entry(group, keys)))
+            lines.setdefault(group.label(keys), (axes.lines[-1], entries[group.label(keys)]))
         if lines:
             handles, labels = zip(*lines.values(), strict=True)
             figure.legend(handles, labels, loc="outside lower left")

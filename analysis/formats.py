@@ -9,7 +9,16 @@ from typing import Any, NamedTuple
 
 from arcbase.analysis.intervals import Estimate
 
-type Cell = str | int | float | Estimate | None
+
+class Marked(NamedTuple):
+    estimate: Estimate
+    mark: str  # best, or near for one that can't be told from it
+
+    def __str__(self) -> str:
+        return str(self.estimate) + {"best": " best", "near": " near"}[self.mark]
+
+
+type Cell = str | int | float | Estimate | Marked | None
 
 _LATEX = {c: f"\\{c}" for c in "#$%&_{}"} | {c: f"{{{c}}}" for c in "[]*`"}
 _LATEX |= {
@@ -51,19 +60,53 @@ def as_markdown(tables: Sequence[Table], notes: Sequence[str]) -> str:
     return "\n\n".join(parts) + "\n"
 
 
+def _latex(text: str) -> str:
+    return re.sub("-(?=-)", "-{}", text.translate(str.maketrans(_LATEX)))
+
+
+def for_paper(table: Table) -> str:
+    """To \\input, with booktabs and graphicx. A wide one spans both columns, and never more."""
+
+    def text(cell: Cell) -> str:
+        estimate, mark = cell if isinstance(cell, Marked) else (cell, "")
+        if not isinstance(estimate, Estimate):
+            return _latex(one_line(str(cell))) if cell is not None else ""
+        value, _, interval = str(estimate).replace("-", "$-$").partition(" ")
+        value = {"best": r"\textbf{%s}", "near": r"\underline{%s}", "": "%s"}[mark] % value
+        return value + rf" {{\scriptsize {interval}}}" * bool(interval)
+
+    rows = [table.headings, *table.lines]
+    head, *body = (" & ".join(map(text, line)) + r" \\" for line in rows)
+    width = sum(3 + max(len(str(cell)) for cell in column) for column in zip(*rows, strict=True))
+    place, caption = "table*" if width > 60 else "table", table.title
+    if any(isinstance(cell, Marked) for line in table.lines for cell in line):
+        caption += (
+            " The best of a column is bold, and those that cannot be told from it underlined."
+        )
+    return "\n".join(
+        [
+            *(
+                rf"\begin{{{place}}}",
+                rf"\caption{{{_latex(caption)}}}",
+                r"\centering\small\sbox0{%",
+            ),
+            *(rf"\begin{{tabular}}{{{'l' * len(table.headings)}}}", r"\toprule", head, r"\midrule"),
+            *(*body, r"\bottomrule", r"\end{tabular}}"),
+            r"\ifdim\wd0>\linewidth\resizebox{\linewidth}{!}{\usebox0}\else\usebox0\fi",
+            rf"\end{{{place}}}" + "\n",
+        ]
+    )
+
+
 def as_latex(tables: Sequence[Table], notes: Sequence[str]) -> str:
     """To \\input. It needs no package."""
-
-    def escape(text: str) -> str:
-        return re.sub("-(?=-)", "-{}", text.translate(str.maketrans(_LATEX)))
-
     lines = []
     for table in tables:
-        head, *body = (" & ".join(line) + r" \\" for line in _texts(table, escape))
-        lines += [r"\begin{table}", rf"\caption{{{escape(table.title)}}}"]
+        head, *body = (" & ".join(line) + r" \\" for line in _texts(table, _latex))
+        lines += [r"\begin{table}", rf"\caption{{{_latex(table.title)}}}"]
         lines += [rf"\begin{{tabular}}{{{'l' * len(table.headings)}}}", r"\hline", head, r"\hline"]
         lines += [*body, r"\hline", r"\end{tabular}", r"\end{table}", ""]
-    return "\n".join([*lines, *(escape(one_line(note)) + "\n" for note in notes)])
+    return "\n".join([*lines, *(_latex(one_line(note)) + "\n" for note in notes)])
 
 
 def as_html(tables: Sequence[Table], notes: Sequence[str]) -> str:
@@ -94,6 +137,7 @@ def flat(table: Table) -> list[list[Any]]:
     columns: list[Sequence[Any]] = []
     for place, heading in enumerate(table.headings):
         cells = [line[place] for line in table.lines]
+        cells = [cell.estimate if isinstance(cell, Marked) else cell for cell in cells]
         if any(isinstance(cell, Estimate) for cell in cells):
             three = (cell if isinstance(cell, Estimate) else (cell, None, None) for cell in cells)
             columns += zip((heading, f"{heading} low", f"{heading} high"), *three, strict=True)

@@ -1,63 +1,72 @@
-"""One self-contained page that lists episodes, and steps through any of them.
+"""One page that lists episodes, and steps through any of them."""
 
-An episode is stored as compressed JSON, which the page unpacks when it is opened.
-"""
-
-import base64
-import gzip
-import json
+import math
 from collections.abc import Iterable
-from html import escape
-from importlib.resources import files
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from arcbase.analysis.episodes import Replay
-from arcbase.envs.arc.colours import COLOURS
-from arcbase.envs.arc.text import live
+from arcbase.analysis.episodes import ProgramReplay, Replay
+from arcbase.analysis.pages import packed, packed_program, page, rows
 
-SHADES = 8  # of a heat map
+
+class Scale(NamedTuple):
+    """What the numbers are. The heat map's shades are the same at every step of every run."""
+
+    scores: str
+    heat: str
+    levels: tuple[float, ...]  # from which each darker shade holds
+
+
+PROBABILITIES = Scale(
+    "Probability", "The chance of acting on a cell", (0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 0.6, 0.9)
+)
+ACTION_VALUES = Scale(
+    "Action value", "The best action's value at a cell", (-0.4, -0.2, -0.1, 0, 0.1, 0.2, 0.4, 0.8)
+)
 
 
 class Step(NamedTuple):
     action: str
     value: float | None = None
-    likeliest: tuple[tuple[str, float], ...] = ()
-    heat: np.ndarray | None = None  # f32[H, W], from 0 to 1
+    likeliest: tuple[tuple[str, float, bool], ...] = ()  # with whether it is the one taken
+    heat: np.ndarray | None = None  # f32[H, W]
 
 
-def entry(replay: Replay, steps: Iterable[Step]) -> dict[str, Any]:
-    short = replay.without_loop()
-    shown = [
-        {
-            "action": step.action,
-            "reward": round(reward, 3),
-            "value": step.value and round(step.value, 3),
-            "likeliest": [[name, round(score, 3)] for name, score in step.likeliest],
-            "heat": None if step.heat is None else _heat(step.heat),
-        }
-        for reward, step in zip(short.rewards, steps, strict=False)
-    ]
-    whole = {"target": _rows(replay.target), "grids": [*map(_rows, short.grids)], "steps": shown}
-    packed = gzip.compress(json.dumps(whole, separators=(",", ":")).encode(), mtime=0)
-    facts = {"title": replay.title, "length": len(replay.rewards), "verdict": replay.verdict()}
-    return facts | {"episode": base64.b64encode(packed).decode()}
+def entry(replay: Replay, steps: Iterable[Step], scale: Scale) -> dict[str, Any]:
+    short, shown = replay.without_loop(), []
+    for reward, step in zip(short.rewards, steps, strict=False):
+        shown.append({"action": step.action, "reward": _number(reward)})
+        if step.value is not None and step.heat is not None:
+            likeliest = [[name, _number(score), taken] for name, score, taken in step.likeliest]
+            heat = _heat(step.heat, scale)
+            shown[-1] |= {"value": _number(step.value), "likeliest": likeliest, "heat": heat}
+    grids = [*map(rows, (*short.grids[:-1], replay.grids[-1]))]
+    episode = packed({"target": rows(replay.target), "grids": grids, "steps": shown})
+    return _facts(replay, len(replay.rewards)) | {"episode": episode}
 
 
-def inspection_page(title: str, about: str, scores: str, entries: list[dict[str, Any]]) -> str:
-    """`scores` is the heading of the numbers beside the likeliest actions."""
-    data = {"title": title, "about": about, "scores": scores, "entries": entries}
-    text = json.dumps(data | {"colours": COLOURS, "shades": SHADES}).replace("<", "\\u003c")
-    head, middle, tail = (files(__package__) / "inspection.html").read_text("utf-8").split("@@")
-    return head + escape(title) + middle + text + tail
+def program_entry(replay: ProgramReplay) -> dict[str, Any]:
+    return _facts(replay, len(replay.actions)) | {"episode": packed_program(replay)}
 
 
-def _rows(grid: np.ndarray) -> list[str]:
-    return [(row + ord("0")).astype(np.uint8).tobytes().decode() for row in live(grid)]
+def inspection_page(
+    title: str, about: str, scale: Scale, reason: str, entries: list[dict[str, Any]]
+) -> str:
+    """`reason` says why an action may be taken that is not the likeliest."""
+    data = {"title": title, "about": about, **scale._asdict(), "reason": reason}
+    return page("inspection", data | {"entries": entries})
 
 
-def _heat(heat: np.ndarray) -> list[str]:
-    shades = np.rint(heat * (SHADES - 1)).astype(np.int8)
-    rows, columns = np.argwhere(shades).max(0, initial=0) + 1
-    return _rows(shades[:rows, :columns])
+def _facts(replay: Replay | ProgramReplay, length: int) -> dict[str, Any]:
+    return {"title": replay.title, "length": length, "verdict": replay.verdict()}
+
+
+def _number(x: float) -> float | None:
+    return round(x, 3) if math.isfinite(x) else None
+
+
+def _heat(heat: np.ndarray, scale: Scale) -> list[str] | None:
+    shades = (heat[..., None] >= scale.levels).sum(-1)
+    height, width = np.argwhere(shades).max(0, initial=0) + 1
+    return rows(shades[:height, :width])

@@ -16,7 +16,7 @@ def labelled(
     defaults, _ = differing_keys(groups)
     order: dict[int, int] = {}
     for place, (selector, name) in enumerate(labels.items()):
-        unnamed = [group for group in _selected(groups, selector) if id(group) not in order]
+        unnamed = [group for group in selected(groups, selector) if id(group) not in order]
         if not unnamed:
             raise InputError(f"Earlier labels name every run with {selector}. Put '{name}' first.")
         for group in unnamed:
@@ -25,13 +25,22 @@ def labelled(
         group.settings.setdefault(LABEL, group.label(defaults))
     if baseline is not None:
         named = [group for group in groups if group.settings.get(LABEL) == baseline]
-        for group in named or _selected(groups, baseline):
+        for group in named or selected(groups, baseline):
             group.is_baseline = True
     ordered = sorted(groups, key=lambda group: order.get(id(group), len(labels)))
     return ordered, *differing_keys(ordered)
 
 
-def _selected(groups: Sequence[Group], selector: str) -> list[Group]:
+def setting(groups: Sequence[Group], word: str) -> str:
+    """The key that `word` names: `agent` is short for `agent.name`, and `label` is the labels."""
+    known = {key: None for group in groups for key in group.settings}
+    for key in (f"{word}.name", word, LABEL * (word == "label")):
+        if key in known:
+            return key
+    raise InputError(f"These runs have no setting '{word}'.{near_matches(word, known)}")
+
+
+def selected(groups: Sequence[Group], selector: str) -> list[Group]:
     """`agent=ppo` is short for `agent.name=ppo`, and commas join conditions."""
     found, known = list(groups), {key: None for group in groups for key in group.settings}
     for condition in re.split(r",(?=\s*[\w.]+=)", selector):

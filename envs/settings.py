@@ -3,9 +3,16 @@
 import dataclasses
 import pkgutil
 from collections.abc import Iterator, Mapping
-from typing import Any, Self, cast, get_type_hints
+from typing import Annotated, Any, Self, cast, get_type_hints
 
-from pydantic import BaseModel, ConfigDict, ValidationError, create_model, model_validator
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    ValidationError,
+    create_model,
+    model_validator,
+)
 
 from arcbase.envs.errors import InputError, near_matches
 
@@ -46,7 +53,7 @@ class Settings(BaseModel):
 
 
 class EnvSettings(Settings):
-    wrappers: Any = None  # registry.py applies them.
+    wrappers: Annotated[None, BeforeValidator(lambda _: None)] = None  # registry.py applies them.
 
 
 def instantiate[T](key: str, values: Mapping[str, Any], base: type[T], **supplied: Any) -> T:

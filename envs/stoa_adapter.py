@@ -42,6 +42,9 @@ class StoaEnv(stoa.Environment):  # type: ignore[name-defined]
     def action_space(self, env_params: EnvParams = None) -> Any:
         return _space(self.env.action_space(self.params))
 
+    def state_space(self, env_params: EnvParams = None) -> Any:
+        raise NotImplementedError("A state is packed, and has no space.")
+
     def _or_own(self, env_params: EnvParams) -> EnvParams:
         return self.params if env_params is None else env_params
 

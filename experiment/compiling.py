@@ -86,17 +86,15 @@ class Program:
 
     def _load(self, key: Any, leaves: list[Any]) -> Any:
         """A function of the leaves, and the structure of its results. None if it cannot be kept."""
-        config: Any = jax.config
         static, tree, shapes, options = key
-        folder, debugging = config.jax_compilation_cache_dir, config.jax_disable_jit
-        if debugging or config.jax_debug_nans or not (_SOURCES and folder) or "://" in folder:
+        if not (_SOURCES and (folder := _folder())):
             return None
         try:
-            facts = _described((static, tree)), shapes, _SOURCES, sorted(config.values.items())
+            facts = _described((static, tree)), shapes, _SOURCES, sorted(jax.config.values.items())
         except _Foreign:
             return None
         digest = hashlib.sha256(repr((facts, jax.default_backend())).encode()).hexdigest()
-        path = Path(folder, f"{self._name}-{digest}")
+        path = folder / f"{self._name}-{digest}"
         try:
             content = zlib.decompress(path.read_bytes())
         except (OSError, zlib.error):
@@ -121,6 +119,14 @@ class Program:
             return results
 
         return pickle.dumps((jax.export.export(jax.jit(flat))(*leaves).serialize(), *out_trees))
+
+
+def _folder() -> Path | None:
+    """JAX's own cache, unless that is off or remote, or somebody is debugging."""
+    given = jax.config.values
+    folder, wanted = given["jax_compilation_cache_dir"], given["jax_enable_compilation_cache"]
+    debugging = given["jax_disable_jit"] or given["jax_debug_nans"]
+    return Path(folder) if folder and wanted and "://" not in folder and not debugging else None
 
 
 class _Foreign(Exception):

@@ -1,7 +1,9 @@
 import gc
 import os
+import shutil
 import socket
 import sys
+from contextlib import nullcontext
 from pathlib import Path
 
 import jax
@@ -56,6 +58,16 @@ def few_programs():
         jax.clear_caches()
 
 
+@pytest.fixture(autouse=True)
+def traced_once(request):
+    """As commands do, so that all processes share their programs. A patch may change the code."""
+    from arcbase.experiment.compiling import keeping_programs
+
+    patches = "monkeypatch" in request.fixturenames and "optimised" not in request.fixturenames
+    with nullcontext() if patches else keeping_programs():
+        yield
+
+
 @pytest.fixture
 def optimised(monkeypatch):
     """For a test that trains for long enough to gain from the compiler's usual effort."""
@@ -87,3 +99,27 @@ def data(monkeypatch):
         pytest.skip("needs ARCBASE_DATA, a folder that holds MiniARC and ConceptARC")
     monkeypatch.setenv("ARCBASE_DATA", str(DATA))
     return DATA
+
+
+@pytest.fixture
+def browse():
+    """Opens a page in Chromium, on a laptop's screen. It may fetch nothing, and raise nothing."""
+    from playwright.sync_api import sync_playwright
+
+    if not (chromium := shutil.which("chromium")):
+        pytest.skip("needs chromium on the PATH")
+    faults = []
+
+    def opened(path, address=""):
+        page = browser.new_page(viewport={"width": 1366, "height": 768})
+        page.on("pageerror", faults.append)
+        page.on("request", lambda x: x.is_navigation_request() or faults.append(x.url))
+        page.goto(path.as_uri() + address)
+        return page
+
+    with sync_playwright() as playwright:
+        offline = ["--host-resolver-rules=MAP * ~NOTFOUND"]
+        browser = playwright.chromium.launch(executable_path=chromium, args=offline)
+        yield opened
+        browser.close()
+    assert not faults

@@ -146,6 +146,7 @@ def test_the_code_map_names_the_files_between_the_command_and_ppos_loss(tmp_path
         return loss(*given)
 
     monkeypatch.setattr(PPO, "loss", noting)
+    monkeypatch.setattr("arcbase.experiment.compiling._SOURCES", None)
     given = "env=corridor", "agent.rollout_steps=3", "arch.total_timesteps=1", f"run_dir={tmp_path}"
     monkeypatch.setattr(sys, "argv", ["", *given, *QUIET])
     runpy.run_path(str(ROOT / "run_experiment.py"), run_name="__main__")

@@ -1,6 +1,5 @@
 """Finds the answer in what a language model replies: a grid, or an action."""
 
-import json
 import re
 from contextlib import suppress
 
@@ -11,7 +10,7 @@ from arcbase.envs.arc.text import parse_action
 from arcbase.envs.errors import InputError
 from arcbase.envs.spaces import GridSpace
 
-_JSON = r"\[\s*(?:\[[^\[\]]*\]\s*,?\s*)+\]"
+_JSON = r"\[\s*(?:\[[^\[\]]*\][\s,]*)+\]"  # or as NumPy prints it
 # Digits with any of the usual marks between them, after a label such as "Row 1:".
 _ROW = r"^[ \t]*(?:row ?\d+ ?:)?[ \t|\[]*(\d[\d \t,|]*)[\] \t,]*$"
 _RULE = r"^[ \t]*\|[-:| ]+\n"  # below the first row of a Markdown table
@@ -42,11 +41,10 @@ def read_reply(space: GridSpace, reply: str) -> np.ndarray | str:
 
 
 def _grid(match: re.Match[str]) -> np.ndarray:
-    if not match[1]:
+    if match[1]:
+        rows = [re.findall(r"[^\s,'\"]+", row) for row in re.findall(r"\[([^\[\]]*)\]", match[1])]
+    else:
         lines = re.findall(_ROW, match[2], re.MULTILINE | re.IGNORECASE)
-        words = [re.findall(r"\d+", line) for line in lines]
-        return parse_grid([[*row[0]] if len(row) == 1 else row for row in words], "The answer")
-    try:
-        return parse_grid(json.loads(re.sub(r",\s*]", "]", match[1])), "The answer")
-    except ValueError:
-        raise InputError("The answer: it is not a list of rows of numbers.") from None
+        rows = [re.findall(r"\d+", line) for line in lines]
+        rows = [[*row[0]] if len(row) == 1 else row for row in rows]
+    return parse_grid(rows, "The answer")

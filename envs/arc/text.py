@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from arcbase.envs.arc.colours import NAMES
 from arcbase.envs.arc.environment import ArcEnv
 from arcbase.envs.arc.operations import Op
 from arcbase.envs.errors import InputError, near_matches
@@ -59,3 +60,19 @@ def action_text(space: GridSpace, action: Any) -> str:
     if isinstance(space, MaskSpace):
         return f"{name} on {action['selection'].sum()} cells"
     return " ".join([name, *(str(action[key]) for key in space.coordinates)])  # type: ignore[attr-defined]
+
+
+def operation_words(name: str) -> str:
+    coloured = re.fullmatch(r"(fill|flood)_(\d)", name)
+    return f"{coloured[1]} {NAMES[int(coloured[2])]}" if coloured else name.replace("_", " ")
+
+
+def action_words(space: GridSpace, action: Any) -> str:
+    """Such as "fill red, row 2, column 3"."""
+    name, *rest = action_text(space, action).split()
+    if isinstance(space, MaskSpace) or not rest:
+        return " ".join([operation_words(name), *rest])
+    places = (
+        f"row {row}, column {column}" for row, column in zip(rest[::2], rest[1::2], strict=True)
+    )
+    return f"{operation_words(name)}, {' to '.join(dict.fromkeys(places))}"

@@ -14,7 +14,7 @@ from arcbase.analysis.episodes import Replay
 from arcbase.envs import InputError, TimeStep
 from arcbase.envs.arc.build import Scenarios
 from arcbase.envs.arc.task_files import tasks_in_memory
-from arcbase.experiment.evaluation.attempts import attempts_of
+from arcbase.experiment.evaluation.attempts import answers_of
 from arcbase.experiment.evaluation.outputs import has_outputs, outputs
 from arcbase.experiment.evaluation.replays import places_of, play_pairs
 from arcbase.experiment.launch.composition import load_config
@@ -90,7 +90,7 @@ class Policy:
         """The two attempts at each of the task's test inputs."""
         if self._setup.describe().get("answer_shown"):
             raise InputError("This policy needs the answer shown, so it can only play `episodes`.")
-        by_task = attempts_of(self._on(task).evaluator, self.params, self.seed)
+        by_task = answers_of(self._on(task).evaluator, self.params, self.seed).attempts
         return [grids[:2] for own in by_task.values() for grids in own]
 
     def episodes(self, task: Mapping[str, Any] | None = None) -> list[Replay]:

@@ -7,10 +7,10 @@ from typing import Any
 
 from matplotlib.figure import Figure
 
-from arcbase.analysis import comparison, figures, formats
-from arcbase.analysis.comparison import Group
+from arcbase.analysis import comparison, figures, formats, pivot
+from arcbase.analysis.comparison import LABEL, Group
 from arcbase.analysis.curves import save_comparison
-from arcbase.analysis.labels import labelled
+from arcbase.analysis.labels import labelled, selected, setting
 from arcbase.envs.errors import InputError, near_matches
 from arcbase.experiment.storage.collecting import collect
 from arcbase.experiment.storage.outputs import REPORT, replacing
@@ -21,7 +21,7 @@ _TABLES = {
     "differences": comparison.differences_table,
     "tasks": comparison.tasks_table,
 }
-_FIGURES = "curves", "profiles", "improvement"
+_FIGURES = "curves", "profiles", "improvement", "samples"
 
 
 @dataclass(frozen=True, repr=False)
@@ -29,18 +29,22 @@ class Report:
     _groups: list[Group]
     _keys: list[str]
     notes: list[str]
+    _paper: formats.Table
+    _pivoted: bool
+    _every: tuple[list[Group], list[str]]  # the groups and keys before any best was chosen
 
     def __str__(self) -> str:
         tables = [table for name, table in self._tables().items() if name != "tasks"]
+        tables += [self._paper] * (self._pivoted or any(group.sets for group in self._groups))
         return formats.as_markdown(tables, self.notes)
 
     _repr_markdown_ = __str__
 
     def frame(self, table: str = "scores") -> Any:
-        """A pandas data frame of scores, sets, differences, tasks or curves."""
+        """A pandas data frame of scores, sets, differences, tasks, curves or the paper's table."""
         import pandas  # slow to load
 
-        makers = _TABLES | {"curves": comparison.curves_table}
+        makers = _TABLES | {"curves": comparison.curves_table, "paper": lambda *_: self._paper}
         if table not in makers:
             raise InputError(f"There is no table '{table}'.{near_matches(table, makers)}")
         headings, *lines = formats.flat(makers[table](self._groups, self._keys))
@@ -49,12 +53,16 @@ class Report:
     def figure(
         self, kind: str = "curves", x: str = "steps", width: float = figures.COLUMN
     ) -> Figure:
-        """Curves against steps or seconds, profiles, or improvement. The width is in inches."""
-        for word, known in ((kind, _FIGURES), (x, ("steps", "seconds"))):
-            if word not in known:
-                raise InputError(f"'{word}' is not known.{near_matches(word, known)}")
+        """Curves against steps, seconds or a setting; profiles; improvement; or samples.
+
+        The width is in inches.
+        """
+        if kind not in _FIGURES:
+            raise InputError(f"'{kind}' is not known.{near_matches(kind, _FIGURES)}")
         if not 2 <= width <= 20:
             raise InputError(f"The width must be from 2 to 20 inches, not {width}.")
+        if kind == "curves" and x not in ("steps", "seconds"):
+            return figures.sensitivity(*self._every, width, setting(self._groups, x))
         return getattr(figures, kind)(self._groups, self._keys, width, *[x] * (kind == "curves"))
 
     def save(self, folder: str | Path, x: str = "steps", width: float = figures.COLUMN) -> None:
@@ -62,14 +70,14 @@ class Report:
         folder, tables = Path(folder), self._tables()
         by_task = any(not group.logged_only for group in self._groups)
         kinds = _FIGURES[: 1 + by_task + (by_task and "differences" in tables)]
+        kinds += ("samples",) * any(group.by_samples for group in self._groups)
         drawn = {kind: self.figure(kind, x, width) for kind in kinds}
         pictures = {f"{kind}.{suffix}": drawn[kind] for kind in kinds for suffix in ("pdf", "svg")}
         writers = {"md": formats.as_markdown, "tex": formats.as_latex, "html": formats.as_html}
         texts = {
             f"report.{x}": write([*tables.values()], self.notes) for x, write in writers.items()
         }
-        paper = comparison.paper_table(self._groups, self._keys)
-        texts["table.tex"] = formats.as_latex([paper], [])
+        texts["table.tex"] = formats.for_paper(self._paper)
         texts |= {f"{name}.csv": formats.as_csv(table) for name, table in tables.items()}
         with replacing(folder, REPORT, [*pictures, "curves.png", *texts]):
             for name, figure in pictures.items():
@@ -88,10 +96,17 @@ def report(
     metrics: str | Sequence[str] = (),
     labels: Mapping[str, str] | None = None,
     baseline: str | None = None,
+    *,
+    where: str | None = None,
+    rows: str | None = None,
+    columns: str | None = None,
+    best_on: str | None = None,
 ) -> Report:
     """`labels` maps settings, such as "agent.name=ppo", to names, in the order that you want.
 
-    `baseline` is one of those names, or such settings.
+    `baseline` is one of those names, or such settings; `where` keeps the runs with such settings.
+    `rows` and `columns` are settings, for the paper's table; its columns are otherwise benchmarks.
+    `best_on` names a set, by which each row keeps its best setting.
     """
     paths = [Path(each) for each in ([runs] if isinstance(runs, str | Path) else runs)]
     found, notes = [], []
@@ -99,10 +114,21 @@ def report(
         groups, remarks = collect(paths, metric)
         found += groups
         notes += remarks
+    found = selected(found, where) if where and found else found
     found, keys, others = labelled(found, labels or {}, baseline)
     notes = list(dict.fromkeys([*notes, *comparison.remarks(found, keys)]))
     if not (groups := [group for group in found if group.tasks]):
         nothing = "There is no finished run to report."
         raise InputError("\n".join([nothing, *map(formats.one_line, notes)]))
     notes += [f"These keys differ too: {', '.join(others)}."] if others else []
-    return Report(groups, keys, notes)
+    rows = rows and setting(groups, rows)
+    columns = setting(groups, columns) if columns not in (None, "benchmark") else None
+    every = groups, keys
+    if best_on:
+        rows = rows or (LABEL if labels else "agent.name")
+        groups = pivot.best_of_each(groups, [rows, *filter(None, [columns])], best_on)
+        notes += [f"The best on the demonstrations of {best_on}: {g.label(keys)}." for g in groups]
+    paper = pivot.paper_table(groups, keys, rows, columns)
+    if best_on:
+        paper = paper._replace(title=f"{paper.title} Each has its best setting on {best_on}.")
+    return Report(groups, keys, notes, paper, bool(rows or columns), every)

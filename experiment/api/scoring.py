@@ -109,7 +109,9 @@ def score_agent(
             warn(f"{unread} of the agent's replies had no grid or action, and each lost a step.")
         key, canvas = heldout.AnswerKey(tasks, TrainedOn(set(), None)), env.describe()["canvas"]
         facts = {"step": 0, "unread_actions": unread, **data, **provenance()}
-        folder.write_answers(None, heldout.submission(attempts), key.gallery(attempts))
+        folder.write_answers(
+            None, heldout.submission(attempts), key.gallery(folder.path.name, attempts)
+        )
         folder.write_summary(facts | scores_of_attempts(tasks, key, attempts, seed, canvas))
         folder.mark(finished=True, data=data)
     return folder.summary()

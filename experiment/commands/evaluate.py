@@ -71,7 +71,8 @@ def main(argv: list[str] | None = None) -> None:
         tasks = setup.scenarios.evaluation
         out = RunFolder(args.answers) if answers else None
         with replacing(out.path, ANSWERS, answers) if out else nullcontext():
-            scores = facts | final_scores(setup.evaluator, tasks, trained_on, params, by_seed, out)
+            given = setup.evaluator, tasks, trained_on, params, by_seed
+            scores = facts | final_scores(*given, out, folder.path.name)
         if setup.sets:
             scores["sets"] = {n: own.scores(trained_on, params) for n, own in setup.sets.items()}
         console.show_tasks(scores["per_task"])

@@ -8,26 +8,37 @@ import jax
 import numpy as np
 
 from arcbase.agents.q_learning import QLearner
-from arcbase.analysis.inspection import Step, entry, inspection_page
+from arcbase.analysis import inspection
+from arcbase.analysis.inspection import ACTION_VALUES, PROBABILITIES, Scale, Step
 from arcbase.envs import InputError
 from arcbase.envs.arc.operations import Op
-from arcbase.envs.arc.text import action_text
+from arcbase.envs.arc.text import action_words, operation_words
+from arcbase.envs.arc_task.environment import TaskEnv
+from arcbase.envs.spaces import BoxSpace, GridSpace, MaskSpace
 from arcbase.experiment.commands.arguments import (
     output_path,
     refuse_scoring_keys,
     saved_policy_parser,
 )
 from arcbase.experiment.errors import explained_memory
+from arcbase.experiment.evaluation.attempts import answers_of
 from arcbase.experiment.evaluation.episodes import Evaluator
 from arcbase.experiment.evaluation.outputs import along, has_outputs
 from arcbase.experiment.evaluation.playback import actions_of
+from arcbase.experiment.evaluation.programs import replay_of
 from arcbase.experiment.evaluation.replays import Place, places_of, play_pairs
 from arcbase.experiment.launch.process import command
 from arcbase.experiment.launch.saved_policy import LESS_MEMORY, load_policy, one_seed
+from arcbase.experiment.launch.setup import Setup
 from arcbase.experiment.loggers import console
 from arcbase.experiment.storage.outputs import INSPECTION, check_outputs, writing
 
 _LIKELIEST = 5
+_REASONS = {
+    "greedy": "The action taken is not the likeliest, since a greedy policy chooses in stages: the "
+    "likeliest kind of action, summed over its cells, and then the best of that kind.",
+    "sample": "The action taken is not the likeliest, since it was sampled.",
+}
 
 
 def main(argv: list[str] | None = None) -> None:
@@ -39,55 +50,77 @@ def main(argv: list[str] | None = None) -> None:
         refuse_scoring_keys(args.overrides)
         folder, setup, step, by_seed = load_policy(args.run, args.overrides, args.checkpoint)
         seed, evaluator = one_seed(by_seed, args.seed), setup.evaluator
-        out = args.out or folder.path / "inspect.html"
-        if not evaluator.scenario:
-            raise InputError("Only ARC episodes of env=arc can be inspected.")
+        out, policy = args.out or folder.path / "inspect.html", evaluator.settings.policy
+        if not (tasks := setup.scenarios.evaluation):
+            raise InputError("Only ARC episodes can be inspected.")
         check_outputs([(out, INSPECTION)])
 
-        shown, entries = setup.describe()["answer_shown"], []
-        places = [p for p in places_of(setup.scenarios.evaluation) if not (shown and p.is_test)]
-        played = play_pairs(evaluator, by_seed[seed], seed, places)
-        for place, (episode, replay) in zip(places, played, strict=True):
-            params = by_seed[seed]
-            if evaluator.per_task:
-                names = [task.name for task in setup.scenarios.evaluation]
-                params = jax.tree.map(itemgetter(names.index(place.task.name)), params)
-            own = evaluator.for_tests if place.is_test else evaluator
-            entries.append(entry(replay, _steps(own, params, place, actions_of(episode))))
-
-        about = (
-            f"Seed {seed}, after {step:,} steps, with evaluation.policy={evaluator.settings.policy}"
-            f". The answer was {'shown' if shown else 'hidden'}. Values are on the agent's scale."
-        )
-        scores = "Action value" if isinstance(evaluator.agent, QLearner) else "Probability"
+        answer = "shown" if setup.describe()["answer_shown"] else "hidden"
+        about = f"Seed {seed}, after {step:,} steps, with evaluation.policy={policy}. "
+        about += f"The answer was {answer}. "
+        scale = ACTION_VALUES if isinstance(evaluator.agent, QLearner) else PROBABILITIES
+        if isinstance(env := evaluator.env.unwrapped, TaskEnv):
+            found = answers_of(evaluator, by_seed[seed], seed).programs
+            replays = (replay_of(env, task, found[task.name]["actions"]) for task in tasks)
+            entries = [*map(inspection.program_entry, replays)]
+            about += "The operations are hand-made. Dots mark the layer."
+        else:
+            entries = [*_entries(setup, by_seed[seed], seed, scale)]
+            about += "Values are on the agent's scale."
         with writing(out):
-            page = inspection_page(folder.path.name, about, scores, entries)
-            out.write_text(page, "utf-8", "backslashreplace")
+            given = folder.path.name, about, scale, _REASONS[policy], entries
+            out.write_text(inspection.inspection_page(*given), "utf-8", "backslashreplace")
         console.say(str(out))
 
 
+def _entries(setup: Setup, params: Any, seed: int, scale: Scale) -> Iterator[dict[str, Any]]:
+    evaluator, tasks = setup.evaluator, setup.scenarios.evaluation
+    shown, names = setup.describe()["answer_shown"], [task.name for task in tasks]
+    places = [place for place in places_of(tasks) if not (shown and place.is_test)]
+    played = play_pairs(evaluator, params, seed, places)
+    for place, (episode, replay) in zip(places, played, strict=True):
+        own = params
+        if evaluator.per_task:
+            own = jax.tree.map(itemgetter(names.index(place.task.name)), params)
+        player = evaluator.for_tests if place.is_test else evaluator
+        yield inspection.entry(replay, _steps(player, own, place, actions_of(episode)), scale)
+
+
 def _steps(evaluator: Evaluator, params: Any, place: Place, actions: Any) -> Iterator[Step]:
-    space: Any = evaluator.agent.spec.action_space
-    if not has_outputs(evaluator.agent):
-        yield from (Step(action_text(space, action)) for action in actions)
+    space: Any = evaluator.env.unwrapped.action_space(evaluator.env_params)
+    if not (
+        has_outputs(evaluator.agent) and isinstance(evaluator.agent.spec.action_space, GridSpace)
+    ):
+        yield from (Step(action_words(space, action)) for action in actions)
         return
     on_cells = ~np.isin(space.operations, (Op.SUBMIT, Op.COPY_INPUT))
-    values = isinstance(evaluator.agent, QLearner)
-    least = -1e8 if values else 5e-4
+    values, count = isinstance(evaluator.agent, QLearner), len(on_cells)
+    joint = {BoxSpace: ", from", MaskSpace: ", with"}.get(type(space), ",")
 
     def named(cell: int, index: int) -> str:
-        row, column = divmod(cell, space.canvas)
-        return space.names[index] + f" at {row} {column}" * bool(on_cells[index])
+        at = "{} row {}, column {}".format(joint, *divmod(cell, space.canvas))
+        return operation_words(space.names[index]) + at * bool(on_cells[index])
 
     found = along(evaluator, params, place.episode_index, actions)
     for action, (table, value) in zip(actions, found, strict=True):
-        allowed = np.flatnonzero(table > least)
-        best = allowed[np.argsort(-table.flat[allowed])[:_LIKELIEST]]
-        likeliest = tuple((named(*divmod(i, len(on_cells))), float(table.flat[i])) for i in best)
-        if values:
-            heat = table.max(-1, where=on_cells, initial=least)
-            heat = (heat - heat.min(where=heat > least, initial=heat.max())).clip(0)
-        else:
-            heat = table @ on_cells.astype(np.float32)
-        heat = heat.reshape(space.canvas, -1) / max(heat.max(), 1e-3)
-        yield Step(action_text(space, action), float(value), likeliest, heat)
+        allowed = np.flatnonzero(table > (-1e8 if values else 5e-4))
+        taken = _entry_of(space, action, table)
+        best = sorted({*allowed[np.argsort(-table.flat[allowed])[:_LIKELIEST]], taken})
+        best.sort(key=lambda i: (-table.flat[i], i != taken))
+        likeliest = [
+            (named(*divmod(i, count)), float(table.flat[i]), bool(i == taken)) for i in best
+        ]
+        heat = table.max(-1, where=on_cells, initial=-1e8) if values else table @ on_cells
+        yield Step(
+            action_words(space, action), float(value), (*likeliest,), heat.reshape(space.canvas, -1)
+        )
+
+
+def _entry_of(space: Any, action: Any, table: np.ndarray) -> int:
+    """Its place in the table. That of a mask is the best of its cells."""
+    index = space.operations.index(action["operation"])
+    if isinstance(space, MaskSpace):
+        cell = np.where(action["selection"].ravel(), table[:, index], -1).argmax()
+    else:
+        cell = int(action[space.coordinates[0]]) * space.canvas + int(action[space.coordinates[1]])
+    return int(cell * table.shape[1] + index)

@@ -28,8 +28,12 @@ def main(argv: list[str] | None = None) -> None:
         help="name the runs that have these settings; the labels' order is the report's",
     )
     add("--baseline", help="the label or KEY=VALUE to subtract (default: the first group)")
+    add("--where", metavar="KEY=VALUE", help="keep the runs with these settings only")
+    add("--rows", metavar="KEY", help="of the paper's table: a setting, or label")
+    add("--columns", metavar="KEY", help="of the paper's table: a setting, or benchmark (default)")
+    add("--best-on", metavar="SET", help="keep each row's best setting on this evaluation set")
     add("--out", type=output_path, metavar="FOLDER", help="write the tables and the figures")
-    add("--x", choices=("steps", "seconds"), help="the curves' axis (default: steps)")
+    add("--x", help="the curves' axis: steps (default), seconds, or a setting")
     add("--width", type=float, help=f"of the figures, in inches (default {COLUMN})")
     args = parser.parse_intermixed_args(argv)
     with command():
@@ -38,7 +42,8 @@ def main(argv: list[str] | None = None) -> None:
             raise InputError("--x and --width are for the figures, which only --out writes.")
         if len(labels := dict(args.label)) < len(args.label):
             raise InputError("Two of the labels are for the same settings.")
-        found = report(args.runs, args.metric, labels, args.baseline)
+        choices = {key: getattr(args, key) for key in ("where", "rows", "columns", "best_on")}
+        found = report(args.runs, args.metric, labels, args.baseline, **choices)
         if args.out:
             found.save(args.out, **drawing)
         print(found, end="")

@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from operator import itemgetter
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
 import numpy as np
@@ -21,15 +21,26 @@ type Programs = dict[
 ]  # by task: the first attempt's `actions`, and if it `fits`
 
 
-def attempts_of(evaluator: Evaluator, params: Params, seed: int) -> Attempts:
+class Answers(NamedTuple):
+    by_samples: dict[int, Attempts]  # from the first 1, 2, 4, ... of the episodes, and from all
+    programs: Programs
+
+    @property
+    def attempts(self) -> Attempts:
+        return self.by_samples[max(self.by_samples)]
+
+
+def answers_of(
+    evaluator: Evaluator, params: Params, seed: int, evaluated: Sequence[Episodes] = ()
+) -> Answers:
     """The first episode follows `evaluation.policy`, and the others are sampled.
 
-    With `evaluation.samples`, the commonest grids come first.
+    `evaluated` has the evaluation's episodes on whole tasks, which need not be played again.
     """
     evaluator, settings = evaluator.for_tests, evaluator.settings
     env = evaluator.env.unwrapped
     if isinstance(env, TaskEnv):
-        return attempts_on_whole_tasks(evaluator, params, seed, ())[0]
+        return _on_whole_tasks(evaluator, env, params, seed, evaluated)
     assert isinstance(env, ArcEnv)
     names = env.test_names()
     indices = len(env.episode_names()) + np.arange(len(names))
@@ -43,24 +54,26 @@ def attempts_of(evaluator: Evaluator, params: Params, seed: int) -> Attempts:
     ranks = getattr(evaluator.agent, "ranks_answers", False)
     samples = None if ranks else settings.samples
     greedy = ranks or (settings.first_attempt or settings.policy) == "greedy"
-    draws = [final_grids(False, draw) for draw in range((samples or 2) - greedy)]
-    attempts: Attempts = {task.name: [] for task in env.tasks}
-    for name, *grids in zip(names, *([final_grids(True)] if greedy else []), *draws, strict=True):
-        counts = Counter(map(_key, grids))
-        commonest = sorted(grids, key=lambda grid: -counts[_key(grid)])
-        attempts[name].append(_different(commonest) if samples else grids)
-    return attempts
+    draws = [final_grids(True)] if greedy else []
+    draws += [final_grids(False, draw) for draw in range((samples or 2) - greedy)]
+
+    def from_first(count: int) -> Attempts:
+        """With `evaluation.samples`, the commonest grids come first."""
+        attempts: Attempts = {task.name: [] for task in env.tasks}
+        for name, *grids in zip(names, *draws[:count], strict=True):
+            counts = Counter(map(_key, grids))
+            commonest = sorted(grids, key=lambda grid: -counts[_key(grid)])
+            attempts[name].append(_different(commonest) if samples else grids)
+        return attempts
+
+    return Answers({count: from_first(count) for count in _counts(samples)}, {})
 
 
-def attempts_on_whole_tasks(
-    evaluator: Evaluator, params: Params, seed: int, evaluated: Sequence[Episodes]
-) -> tuple[Attempts, Programs]:
-    """With `evaluation.samples`, the demonstrations choose: the best fit, and then the shortest.
-
-    `evaluated` has the evaluation's episodes, which need not be played again if they were greedy.
-    """
-    env, settings = evaluator.env.unwrapped, evaluator.settings
-    assert isinstance(env, TaskEnv)
+def _on_whole_tasks(
+    evaluator: Evaluator, env: TaskEnv, params: Params, seed: int, evaluated: Sequence[Episodes]
+) -> Answers:
+    """With `evaluation.samples`, the demonstrations choose: the best fit, and then the shortest."""
+    settings = evaluator.settings
 
     def play(each: int, greedy: bool) -> Iterable[Episodes]:
         # A batch is as slow as the task in it with most demonstrations.
@@ -76,17 +89,22 @@ def attempts_on_whole_tasks(
             for row, index in enumerate(batch.episode_index):
                 by_task[index].append(jax.tree.map(itemgetter(row), batch))
 
-    attempts, programs = {}, {}
+    found = Answers({count: {} for count in _counts(settings.samples)}, {})
     for index, task in enumerate(env.tasks):
-        episodes = by_task[index]
-        if settings.samples:
-            episodes.sort(key=lambda e: (-e.metrics["progress"], e.metrics["episode_length"]))
         slots = len(task.demonstrations) + np.arange(len(task.tests))
-        grids = [[live(each.outcome["grids"][slot]) for each in episodes] for slot in slots]
-        attempts[task.name] = [*map(_different, grids)]
+        for count, attempts in found.by_samples.items():
+            episodes = by_task[index][:count]
+            if settings.samples:
+                episodes.sort(key=lambda e: (-e.metrics["progress"], e.metrics["episode_length"]))
+            grids = [[live(each.outcome["grids"][slot]) for each in episodes] for slot in slots]
+            attempts[task.name] = [*map(_different, grids)]
         words = env.words(episodes[0].outcome["program"])
-        programs[task.name] = {"actions": words, "fits": bool(episodes[0].metrics["correct"])}
-    return attempts, programs
+        found.programs[task.name] = {"actions": words, "fits": bool(episodes[0].metrics["correct"])}
+    return found
+
+
+def _counts(samples: int | None) -> list[int]:
+    return sorted({samples, *(2**k for k in range(samples.bit_length()))}) if samples else [2]
 
 
 def _key(grid: np.ndarray) -> tuple:

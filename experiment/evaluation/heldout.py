@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from arcbase.analysis.episodes import ProgramReplay
 from arcbase.analysis.gallery import Entry, gallery_page
 from arcbase.envs.arc.task_files import Pair, Task, skipped_from
 from arcbase.experiment.evaluation.attempts import Attempts
@@ -75,21 +76,26 @@ class AnswerKey:
         means = {name: fmean(self._shares(own)[name] or 0 for own in hits) for name in pooled}
         return means | {f"{name}_by_output": share for name, share in pooled.items()}
 
-    def gallery(self, attempts: Attempts) -> str:
+    def gallery(self, name: str, attempts: Attempts, programs: Sequence[ProgramReplay] = ()) -> str:
         def verdict(test: TestPair, two: list[np.ndarray]) -> str:
             if not test.counts:
                 return "unknown" if test.pair.output is None else "contaminated"
             first, second = _right(test.pair, two)
             return "right" if first else "second attempt" if second else "wrong"
 
-        entries = []
+        entries, by_task, scores = [], {x.title: x for x in programs}, self.overall(attempts)
         for task in self._tasks:
             answered = zip(
                 self._tests[task.name], (x[:2] for x in attempts[task.name]), strict=True
             )
             tests = [(t.pair.input, *two, t.pair.output, verdict(t, two)) for t, two in answered]
-            entries.append(Entry(task.name, task.demonstrations, tests))
-        return gallery_page(entries)
+            entries.append(Entry(task.name, task.demonstrations, tests, by_task.get(task.name)))
+        about = "Test pairs, with the answer hidden" + " and hand-made operations" * bool(programs)
+        if scores:
+            about += (
+                ": {test_accuracy:.1%} right with one attempt, and {test_accuracy_2:.1%} with two"
+            )
+        return gallery_page(name, about.format(**scores) + ". Crosses mark wrong cells.", entries)
 
     def _shares(self, hits: Sequence[Sequence[bool]]) -> Scores:
         return {

@@ -37,7 +37,7 @@ class NamedSet(NamedTuple):
 
     def scores(self, trained_on: TrainedOn, params: Mapping[int, Params]) -> dict[str, Any]:
         by_seed = {seed: self.results(own, seed) for seed, own in params.items()}
-        scores = final_scores(self.evaluator, self.tasks, trained_on, params, by_seed, None)
+        scores = final_scores(self.evaluator, self.tasks, trained_on, params, by_seed)
         return scores | {
             "task_hash": task_hash(self.tasks),
             "test_output_hash": hash_test_outputs(self.tasks),

@@ -4,22 +4,26 @@ from collections.abc import Sequence
 
 import jax
 import numpy as np
+from jax import Array
 
 from arcbase.analysis.episodes import ProgramReplay
 from arcbase.envs.arc.task_files import Task
 from arcbase.envs.arc.text import live
 from arcbase.envs.arc_task import images
 from arcbase.envs.arc_task.environment import TaskEnv, TaskTable
+from arcbase.envs.arc_task.operations import Operations
+from arcbase.envs.arc_task.scene import Scene, first_scene
+from arcbase.experiment.compiling import jit
 
 
 def replay_of(env: TaskEnv, task: Task, actions: Sequence[str]) -> ProgramReplay:
     """`actions` are in words. The task has its test outputs, if they are known."""
-    pairs, table = task.demonstrations + task.tests, TaskTable.of([task], env.canvas)
-    steps = [jax.jit(env.reset)(jax.random.key(0), table)[0].scenes]
-    for name in actions:
-        steps.append(env.operations.apply(steps[-1], env.operations.names.index(name))[0])
-    unpack = jax.jit(jax.vmap(images.unpack))
-    grids, layers = (np.stack([unpack(x[i])[: len(pairs)] for x in steps], 1) for i in (0, 1))
+    pairs, numbers = task.demonstrations + task.tests, [*map(env.operations.names.index, actions)]
+    inputs = np.full((env.slots, env.canvas, env.canvas), -1, np.int8)
+    inputs[: len(pairs)] = np.asarray(TaskTable.of([task], env.canvas).grids)[:, 0]
+    program = np.pad(np.array(numbers, np.int32), (1, env.max_episode_steps - len(numbers)))
+    frames = jax.device_get(_frames(env.operations, inputs, program))
+    grids, layers = (x[: 1 + len(numbers), : len(pairs)].swapaxes(0, 1) for x in frames)
     outputs = np.full_like(grids[:, 0], -1)
     for padded, (_, output) in zip(outputs, pairs, strict=True):
         if output is not None and max(output.shape) <= env.canvas:
@@ -29,3 +33,14 @@ def replay_of(env: TaskEnv, task: Task, actions: Sequence[str]) -> ProgramReplay
     return ProgramReplay(
         task.name, right, actions, len(task.demonstrations), grids, layers, outputs
     )
+
+
+@jit(static="operations", level=0)
+def _frames(operations: Operations, inputs: Array, program: Array) -> list[Array]:
+    """The grids and the layers after each action. Action 0 changes nothing."""
+
+    def step(scenes: Scene, action: Array) -> tuple[Scene, list[Array]]:
+        scenes, _ = operations.apply(scenes, action)
+        return scenes, [jax.vmap(images.unpack)(x) for x in scenes[:2]]
+
+    return jax.lax.scan(step, jax.vmap(first_scene)(jax.vmap(images.pack)(inputs)), program)[1]

@@ -10,9 +10,10 @@ from arcbase.agents.interface import Params
 from arcbase.envs.arc.task_files import Task
 from arcbase.envs.arc_task.environment import TaskEnv
 from arcbase.experiment.evaluation import heldout
-from arcbase.experiment.evaluation.attempts import Attempts, attempts_of, attempts_on_whole_tasks
+from arcbase.experiment.evaluation.attempts import Attempts, answers_of
 from arcbase.experiment.evaluation.contamination import TrainedOn, tasks_seen
 from arcbase.experiment.evaluation.episodes import Evaluator
+from arcbase.experiment.evaluation.programs import replay_of
 from arcbase.experiment.evaluation.scores import Results, Scores, combine_seeds
 from arcbase.experiment.storage.run_folder import RunFolder
 
@@ -23,9 +24,12 @@ def final_scores(
     trained_on: TrainedOn,
     params: Mapping[int, Params],
     by_seed: Mapping[int, Results],
-    out: RunFolder | None,
+    out: RunFolder | None = None,
+    name: str = "",
 ) -> dict[str, Any]:
-    """`tasks` is empty outside ARC. With the answer hidden, the attempts are written in `out`."""
+    """`tasks` is empty outside ARC. With the answer hidden, the attempts are written in `out`,
+    under the run's `name`.
+    """
     if not tasks:
         return combine_seeds(by_seed)
     facts = tasks_seen(tasks, trained_on)
@@ -35,16 +39,20 @@ def final_scores(
     oracle = (evaluator.settings.samples or 0) > 2
     key, overall = heldout.AnswerKey(tasks, trained_on, oracle), {}
     for seed, own in params.items():
-        if isinstance(evaluator.env.unwrapped, TaskEnv):
-            attempts, programs = attempts_on_whole_tasks(evaluator, own, seed, by_seed[seed].ends)
-            facts.setdefault("programs", programs)  # of the first seed
-        else:
-            attempts = attempts_of(evaluator, own, seed)
+        answers, replays = answers_of(evaluator, own, seed, by_seed[seed].ends), []
+        attempts, programs = answers.attempts, answers.programs
         by_seed[seed].test_scores = by_task = key.by_task(attempts)
         overall[str(seed)] = tested = key.overall(attempts)
+        if tested and len(answers.by_samples) > 1:
+            by_count = {str(k): key.overall(each) for k, each in answers.by_samples.items()}
+            facts.setdefault("by_samples", {})[str(seed)] = by_count
+        if isinstance(env := evaluator.env.unwrapped, TaskEnv):
+            facts.setdefault("programs", programs)  # of the first seed
+            replays = [replay_of(env, t, programs[t.name]["actions"]) for t in tasks if out]
         if out is not None and any(attempts.values()):
             number = None if seed == min(params) else seed
-            out.write_answers(number, heldout.submission(attempts), key.gallery(attempts))
+            gallery = key.gallery(f"{name}, seed {seed}", attempts, replays)
+            out.write_answers(number, heldout.submission(attempts), gallery)
     scores = combine_seeds(by_seed)
     scores["per_seed"] = {seed: overall[seed] | own for seed, own in scores["per_seed"].items()}
     for rows in (scores["per_task"], *scores["per_seed_and_task"].values()):
@@ -52,7 +60,7 @@ def final_scores(
         rows |= {name: blank | own for name, own in by_task.items() if name not in rows}
     facts |= _do_nothing(tasks, key) | key.describe(evaluator.for_tests.env.describe()["canvas"])
     seeds = scores["per_seed"].values()
-    return facts | {name: fmean(own[name] for own in seeds) for name in tested} | scores
+    return facts | {metric: fmean(own[metric] for own in seeds) for metric in tested} | scores
 
 
 def scores_of_attempts(

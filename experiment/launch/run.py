@@ -15,7 +15,9 @@ import jax
 from jax.sharding import Mesh
 
 from arcbase.experiment.errors import explained_memory, warn
+from arcbase.experiment.evaluation.attempts import answers_of
 from arcbase.experiment.evaluation.contamination import TrainedOn
+from arcbase.experiment.evaluation.heldout import AnswerKey, hash_test_outputs
 from arcbase.experiment.evaluation.scores import Results
 from arcbase.experiment.evaluation.summary import final_scores
 from arcbase.experiment.launch import hosts, idle_settings, resuming, sizes
@@ -118,6 +120,8 @@ def _train(
     given = setup.parts, setup.evaluator, mesh, config.arch, setup.budget, config.checkpoint
     loop = Loop(*given, folder, mirror, hosts.announce, setup.sets)
     loop.start(params)
+    if setup.scenarios.evaluation and not setup.describe()["answer_shown"]:
+        loop.when_evaluated = partial(_note_test_scores, loop, setup, trained_on)
 
     on = devices.describe_devices(mesh.devices.flat)
     console.say(f"Training in {folder.path} on {on}", stderr=True)
@@ -136,10 +140,20 @@ def _train(
     folder.mark(finished=True, data=setup.describe())
 
 
+def _note_test_scores(loop: Loop, setup: Setup, trained_on: TrainedOn) -> None:
+    """For a curve. They stay out of metrics.jsonl, from which models are chosen."""
+    tasks = setup.scenarios.evaluation
+    key, outputs = AnswerKey(tasks, trained_on), hash_test_outputs(tasks)
+    if loop.step < setup.budget.final_step and key.describe(0)["test_pairs"]["scored"]:
+        for seed, params in loop.params().items():
+            answers = answers_of(loop.evaluator, params, seed, loop.by_seed[seed].ends)
+            row = {"step": loop.step, "seed": seed, **key.overall(answers.attempts)}
+            loop.folder.add_test_scores(row, outputs)
+
+
 def _write_summary(
     loop: Loop, setup: Setup, trained_on: TrainedOn, by_seed: dict[int, Results]
 ) -> None:
-    """Test pairs are scored here, once training is over."""
     folder, params, tasks = loop.folder, loop.params(), setup.scenarios.evaluation
     facts = {"step": loop.step, "step_unit": loop.parts.agent.source.unit}
     facts |= {**setup.describe(), **loop.timings, **provenance()}
@@ -147,7 +161,8 @@ def _write_summary(
     if setup.sets:
         facts["sets"] = {name: own.scores(trained_on, params) for name, own in setup.sets.items()}
     folder.write_summary(
-        facts | final_scores(loop.evaluator, tasks, trained_on, params, by_seed, folder)
+        facts
+        | final_scores(loop.evaluator, tasks, trained_on, params, by_seed, folder, folder.path.name)
     )
 
 

@@ -10,7 +10,8 @@ from arcbase.envs.settings import key_of
 from arcbase.experiment.launch.prepare import prepare
 from arcbase.experiment.loggers import console
 from arcbase.experiment.storage.run_folder import RunFolder
-from arcbase.experiment.training import devices, trainer
+from arcbase.experiment.training import trainer
+from arcbase.experiment.training.devices import memory_of
 from arcbase.experiment.training.update import Parts
 
 MAX_FACTOR = 64
@@ -24,35 +25,40 @@ def for_device(values: Mapping[str, Any], command: Sequence[str]) -> dict[str, A
         return {}
     if named & {"experiment", "arch", "arch.total_num_envs"} or arch["policy_per_task"]:
         return {}
-    steps, fixed_steps = int(float(arch["total_timesteps"])), "arch.total_timesteps" in named
-    if (factor := _stored_factor(values)) is None:
-        if (memory := devices.memory_of(jax.local_devices()[0])) is None:
-            return {}
-        room = int(0.8 * memory / bytes_needed(prepare(values).parts, arch["num_seeds"]))
-        factor = 2 ** (
-            max(1, min(room, _FEWER_UPDATES if fixed_steps else MAX_FACTOR)).bit_length() - 1
-        )
+    fixed_steps = "arch.total_timesteps" in named
+    factor = _stored_factor(values) or _fitting_factor(
+        values, _FEWER_UPDATES if fixed_steps else MAX_FACTOR
+    )
     if factor == 1:
         return {}
-    sizes = scaled(arch["total_num_envs"], steps, factor) | (
-        {"total_timesteps": arch["total_timesteps"]} if fixed_steps else {}
-    )
+    sizes = {"total_num_envs": factor * arch["total_num_envs"]}
+    if not fixed_steps:
+        sizes["total_timesteps"] = max(1, factor // _FEWER_UPDATES) * int(
+            float(arch["total_timesteps"])
+        )
     chosen = " ".join(f"arch.{key}={size}" for key, size in sizes.items())
     console.say(f"Sizes for a GPU: {chosen}", stderr=True)
     return {"arch": arch | sizes}
 
 
-def scaled(num_envs: int, steps: int, factor: int) -> dict[str, int]:
-    more_steps = max(1, factor // _FEWER_UPDATES)
-    return {"total_num_envs": num_envs * factor, "total_timesteps": steps * more_steps}
-
-
-def bytes_needed(parts: Parts, num_seeds: int) -> int:
-    """By the compiled update."""
+def compiled_update(parts: Parts, num_seeds: int) -> Any:
     state = jax.eval_shape(trainer.start, parts, np.zeros(num_seeds, np.uint32), None)
     mesh = jax.sharding.Mesh(jax.local_devices()[:1], ("envs",))
-    needs = trainer.train.lower(parts, mesh, state, 0, 0, 1).compile().memory_analysis()
-    return needs.temp_size_in_bytes + sum(x.size * 4 for x in jax.tree.leaves(state.carry))
+    return trainer.train.lower(parts, mesh, state, 0, 0, 1).compile()
+
+
+def bytes_needed(program: Any) -> int:
+    needs = program.memory_analysis()
+    return needs.temp_size_in_bytes + needs.argument_size_in_bytes
+
+
+def _fitting_factor(values: Mapping[str, Any], most: int) -> int:
+    """A power of two. It leaves a fifth of the memory for evaluations and checkpoints."""
+    if (memory := memory_of(jax.local_devices()[0])) is None:
+        return 1
+    program = compiled_update(prepare(values).parts, values["arch"]["num_seeds"])
+    room = int(0.8 * memory / bytes_needed(program))
+    return 2 ** (max(1, min(room, most)).bit_length() - 1)
 
 
 def _stored_factor(values: Mapping[str, Any]) -> int | None:

@@ -1,5 +1,6 @@
 """What a run shows in the terminal."""
 
+import re
 import sys
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -9,6 +10,11 @@ from rich.table import Column, Table
 
 from arcbase.envs.arc.scenarios import TUNED_ON
 from arcbase.experiment.errors import warn
+
+# Of ARC's many. The others are in summary.json.
+_MAIN_METRICS = re.compile(
+    r"test_accuracy(_2)?|test_oracle|(task_)?accuracy(_in_episode_\d+)?|episode_(return|length)"
+).fullmatch
 
 
 def say(message: Any, stderr: bool = False) -> None:
@@ -35,8 +41,7 @@ def answer_notice(facts: Mapping[str, Any]) -> str:
     ]
     if "test_accuracy_by_output" in facts:
         lines.append(
-            "test_accuracy_2 is the ARC Prize's rule: two attempts, and each task weighs alike. "
-            "Scores _by_output weigh each test output alike."
+            "test_accuracy_2 is the ARC Prize's rule: two attempts, and each task weighs alike."
         )
     if "test_oracle" in facts:
         lines.append("test_oracle counts any right sample. It takes the answers to pick that one.")
@@ -107,7 +112,8 @@ def show_summary(summary: Mapping[str, Any]) -> None:
     table = Table(Column("metric", no_wrap=True), title=f"After {summary['step']:,} steps")
     for heading in columns:
         table.add_column(heading, justify="right")
-    for name in next(iter(per_seed.values())):
+    names = [*next(iter(per_seed.values()))]
+    for name in filter(_MAIN_METRICS, names) if "answer_shown" in summary else names:
         table.add_row(name, *(number(scores.get(name)) for scores in columns.values()))
     say(table)
     if "answer_shown" in summary:

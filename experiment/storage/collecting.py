@@ -164,7 +164,9 @@ def _sets_return(key: str, group: Group) -> bool:
 
 def _curves(run: _Run, notes: list[str]) -> list[dict[str, Any]]:
     try:
-        return [r for r in RunFolder(run.path).metrics() if r["step"] <= run.summary["step"]]
+        folder = RunFolder(run.path)
+        rows = *folder.metrics(), *folder.test_scores(run.summary.get("test_output_hash"))
+        return [row for row in rows if row["step"] <= run.summary["step"]]
     except InputError as error:
         notes.append(f"No curve: {error}")
         return []
@@ -184,8 +186,12 @@ def _add(run: _Run, group: Group, notes: list[str]) -> None:
             t: _finite(own).get(of_task) if scored else None for t, own in tasks.items()
         }
         group.curves += (rows := [row for row in curves if row["seed"] == seed])
+        for count, scores in summary.get("by_samples", {}).get(name, {}).items():
+            if scores.get(group.metric) is not None:
+                group.by_samples.setdefault(int(count), []).append(scores[group.metric])
         if group.logged_only:
-            overall[group.metric] = _finite(rows[-1]).get(group.metric) if rows else None
+            last = max(rows, key=lambda row: row["step"], default={})
+            overall[group.metric] = _finite(last).get(group.metric)
             group.by_seed[seed] = {"all": overall[group.metric]}
     seen = summary.get("tasks_seen")
     if group.tasks_seen is not None:

@@ -72,6 +72,7 @@ class Scored(Content):
     tasks_seen: list[str] | None = None
     tasks_partly_seen: list[str] | None = None
     tasks_seen_exactly: list[str] = []
+    by_samples: dict[Seed, dict[Seed, Scores]] = {}
     do_nothing: dict[str, Scores] = {}
     do_nothing_overall: dict[str, float | None] = {}
 

@@ -155,7 +155,7 @@ def _is_answers(path: Path) -> bool:
 _REPORT_FILES = {
     r"report\.md": "## Scores, with 95% intervals",
     r"report\.html": '<!doctype html><meta charset="utf-8"><title>Report</title>',
-    r"(report|table)\.tex": r"\\begin{table}\n\\caption{(Scores,|Means) with 95\\% intervals",
+    r"(report|table)\.tex": r"\\begin{table\*?}\n\\caption{(Scores,|Means) with 95\\% intervals",
     r"(scores|sets|differences|tasks)\.csv": r"[^\n]*Answer,Steps,Metric,",
     r"(curves|profiles|improvement)\.(pdf|svg)|curves\.png": ".*Matplotlib",
 }

@@ -42,7 +42,7 @@ _FREE_KEYS = (
 _FIRST_FILES = "config.yaml", "training_pairs.json", "training_patterns.json"
 _LATER_FILES = (
     *("metrics.jsonl", "summary.json", "checkpoints", "wandb", "submission.json", "gallery.html"),
-    *("learning_curve.png", "replay.png", "replay.gif", "transcript.jsonl"),
+    *("learning_curve.png", "replay.png", "replay.gif", "transcript.jsonl", "test_scores.json"),
 )
 
 
@@ -126,6 +126,17 @@ class RunFolder:
         if not self.metrics_file.exists():
             return []
         return self._read("metrics.jsonl", self._rows, list[contents.MetricsRow])
+
+    def test_scores(self, test_output_hash: str | None) -> list[dict[str, Any]]:
+        """Of the evaluations before the last, if they were on these test outputs."""
+        if not (self.path / "test_scores.json").exists():
+            return []
+        kind = dict[str, list[contents.MetricsRow]]
+        return self._read("test_scores.json", json.loads, kind).get(test_output_hash, [])
+
+    def add_test_scores(self, row: dict[str, Any], test_output_hash: str) -> None:
+        rows = {(x["step"], x["seed"]): x for x in (*self.test_scores(test_output_hash), row)}
+        self.write_json("test_scores.json", {test_output_hash: [*rows.values()]})
 
     def locked(self) -> AbstractContextManager[None]:
         """Makes the folder if need be, and holds it until the block or the process ends."""

@@ -58,6 +58,7 @@ class Loop:
     sets: Mapping[str, NamedSet] = field(default_factory=dict)
     by_seed: dict[int, Results] = field(default_factory=dict)  # of the present parameters
     when_compiled: Callable[[], Any] = lambda: None
+    when_evaluated: Callable[[], Any] = lambda: None
 
     def __post_init__(self) -> None:
         # Schedules and evaluation times keep the first plan's pace when a run is extended.
@@ -212,7 +213,10 @@ class Loop:
         if scheduled or self.step == self.checkpoints.summarised:
             self._save()
             if not self._logged():
-                self._log(self._evaluate())
+                by_seed = self._evaluate()
+                with self.stop.at_once(self.step):
+                    self.when_evaluated()
+                self._log(by_seed)
                 if not self.evaluated:  # The first one compiles.
                     bar.measure_from(self.step)
                 self.evaluated = True

@@ -5,13 +5,14 @@ import json
 import jax
 import numpy as np
 import pytest
+from playwright.sync_api import expect
 from running import QUIET, assert_same_run, train
 from tiny import write_tasks
 
 from arcbase.agents.heads import action_scorer
 from arcbase.envs import InputError
 from arcbase.experiment import api, load_config
-from arcbase.experiment.commands import replay
+from arcbase.experiment.commands import inspect, replay
 from arcbase.experiment.launch.prepare import prepare
 from arcbase.experiment.storage.run_folder import RunFolder
 from arcbase.experiment.training.trainer import start
@@ -83,6 +84,26 @@ def test_a_beam_that_is_wide_enough_finds_the_shortest_programs_untrained(agent,
 
 
 @pytest.mark.slow
+def test_both_pages_show_a_programs_words_and_all_the_grids_at_each_step(tmp_path, browse):
+    settings = "agent=search", "agent.beam_width=64"
+    train(*FEW, *settings, *on(TASKS | {"two": task({1: 2, 2: 1, 3: 8, 0: 4}, 1)}, tmp_path))
+    page = browse(tmp_path / "run/gallery.html")
+    expect(page.locator("#about")).to_contain_text("hand-made operations: 50.0% right")
+    page.get_by_text("Program: select blue, paint orange").click()
+    expect(page.locator("h3")).to_have_text(["The start", "1. select blue", "2. paint orange"])
+    expect(page.locator("details .pair")).to_have_count(3 * 4)
+
+    inspect.main([str(tmp_path / "run")])
+    page = browse(tmp_path / "run/inspect.html", "#pair=1&step=1")
+    expect(page.locator("#program [aria-current]")).to_have_text("paint orange")
+    page.select_option("#outcome", "wrong")
+    expect(page.locator("#heading")).to_have_text("two: wrong")
+    page.locator("#pairs").press("End")
+    expect(page.locator("#grids .pair")).to_have_count(4)
+    expect(page.locator("#grids")).to_contain_text("wrong cell")
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize("agent", ["dqn", "pqn", "grpo", "ppo_rnn", "alphazero", "random"])
 def test_the_other_agents_trace_an_update(agent):
     reads = "network.reads=[fit,grids]"
@@ -143,4 +164,6 @@ def test_where_nothing_can_choose_the_attempts_are_the_two_commonest_samples(tmp
     train(*settings, *QUIET, f"run_dir={tmp_path}/run")
     summary = RunFolder(tmp_path / "run").summary()
     assert summary["test_accuracy_2"] == summary["test_oracle"] == pytest.approx(2 / 3)
+    by_count = {k: x["test_accuracy_2"] for k, x in summary["by_samples"]["0"].items()}
+    assert [*by_count] == ["1", "2", "4", "8", "16", "24"] and by_count["1"] < by_count["24"]
     assert all(sorted(two.values()) == [[[0]], [[1]]] for two in answers(tmp_path)["a"])

@@ -8,13 +8,16 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
+import stoa
 from jaxarc.wrappers import ContextualObservationWrapper
 from reference import box_round, live, padded, similarity
+from running import blocks
 from speed.jaxarc_peer import make_jaxarc
 from stepping import Case, env_of, random_case, selection_of, stack, step_cases, task_of
+from stoa.core_wrappers.vmap import VmapWrapper
 from test_operations import spiral
 
-from arcbase.envs import Op
+from arcbase.envs import Op, make, to_stoa
 from arcbase.envs.arc.config import Scenario
 from arcbase.envs.arc.scenarios import load_scenario
 
@@ -201,3 +204,27 @@ def test_truncation_keeps_its_discount():
     there = jax.jit(peer.step)(peer.reset(KEY)[0], action)[1]
     assert here.last() & there.last()
     assert (here.discount, there.discount) == (1, 0)
+
+
+@pytest.mark.parametrize("mode", ["point", "mask"])
+def test_stoas_wrappers_take_steps(mode):
+    env = to_stoa(*make("Mini-easy", mode=mode, max_episode_steps=3))
+    env = stoa.AddActionMaskWrapper(env) if mode == "point" else env
+    env = stoa.AutoResetWrapper(stoa.RecordEpisodeMetrics(stoa.AddRNGKey(env)), True)
+    env, keys = VmapWrapper(env), jax.random.split(KEY, 16)
+    state, first = jax.jit(env.reset)(keys)
+
+    def step(state, key):
+        return env.step(state, jax.vmap(env.action_space().sample)(jax.random.split(key, 16)))
+
+    _, steps = jax.jit(lambda: jax.lax.scan(step, state, keys))()
+    assert first.first().all() and steps.truncated().any() and steps.terminated().any()
+    np.testing.assert_array_equal(steps.discount == 0, steps.terminated())
+    lengths = steps.extras["episode_metrics"]["episode_length"]
+    assert (lengths[steps.truncated()] == 3).all() and steps.done().sum(0).min() >= 5
+    assert env.observation_space().contains(jax.tree.map(lambda x: x[0], first.observation))
+
+
+def test_the_manuals_example_of_stoa_runs():
+    exec(blocks("docs/from-jaxarc.md", "python")[0], names := {})
+    assert names["timestep"].observation.shape == (5, 5, 1)

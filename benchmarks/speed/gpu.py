@@ -1,0 +1,126 @@
+"""Compiles an update for an H100, without one: its memory, and its kernel launches. Nothing runs.
+
+With overrides it does that one run. With --save it does the default runs and every preset.
+"""
+
+import argparse
+import os
+import re
+from functools import cache
+from importlib.resources import files
+from typing import Any
+from unittest.mock import patch
+
+import jax
+import numpy as np
+from jax.experimental import topologies
+from measuring import Row, origin, write_rows
+
+from arcbase.experiment.launch import sizes
+from arcbase.experiment.launch.composition import load_config
+from arcbase.experiment.launch.prepare import prepare
+from arcbase.experiment.launch.process import explained_errors
+from arcbase.experiment.training import per_task, trainer
+
+DEFAULT_RUNS = "", "env.scenario.name=AGI1-train", "env=arc_task env.scenario.name=AGI1-train"
+UNKNOWN_TRIPS = 3  # of a loop whose length depends on the data
+H100 = """
+platform_name: "CUDA"
+device_description_str: "NVIDIA H100 80GB HBM3"
+dnn_version_info { major: 9 minor: 10 }
+gpu_device_info {
+  cuda_compute_capability { major: 9 }
+  core_count: 132  fpus_per_core: 128  clock_rate_ghz: 1.98
+  device_memory_size: 84942979072  memory_bandwidth: 3352320000000  l2_cache_size: 52428800
+  threads_per_warp: 32  threads_per_block_limit: 1024  threads_per_core_limit: 2048
+  thread_dim_limit_x: 1024  thread_dim_limit_y: 1024  thread_dim_limit_z: 64
+  block_dim_limit_x: 2147483647  block_dim_limit_y: 65535  block_dim_limit_z: 65535
+  shared_memory_per_block: 49152  shared_memory_per_block_optin: 232448
+  shared_memory_per_core: 233472
+  registers_per_block_limit: 65536  registers_per_core_limit: 65536
+}"""
+
+
+def launches(text: str) -> int:
+    """Of a program in optimised HLO, for one turn of its outermost loop."""
+    bodies = dict(re.findall(r"^(?:ENTRY )?%(\S+) [^\n]*\{$(.*?)^\}", text, re.M | re.DOTALL))
+
+    @cache
+    def count(name: str, unknown: int = UNKNOWN_TRIPS) -> int:
+        total = 0
+        for line in bodies[name].splitlines():
+            if loop := re.search(r" while\(.*condition=%([\w.-]+), body=%([\w.-]+)", line):
+                known = re.search(r'known_trip_count":\{"n":"(\d+)', line)
+                total += (int(known[1]) if known else unknown) * sum(map(count, loop.groups()))
+            elif branches := re.search(r" conditional\(.*branch_computations=\{(.*?)\}", line):
+                total += max(map(count, re.findall(r"%([\w.-]+)", branches[1])))
+            elif called := re.search(r" call\(.*to_apply=%([\w.-]+)", line):
+                total += count(called[1])
+            else:
+                total += bool(re.search(r" (fusion|custom-call|copy|sort)\(", line))
+        return total
+
+    return count(re.findall(r"^ENTRY %(\S+)", text, re.M)[0], 1)
+
+
+def compiled(parts: Any, num_seeds: int) -> Any:
+    """With a policy per task, that of the largest tasks, one at a time."""
+    cards = topologies.get_topology_desc("h", "cuda", target_config=H100, topology="1x1x1").devices
+    mesh, place = (
+        jax.sharding.Mesh(cards, ("envs",)),
+        jax.sharding.make_single_device_sharding(*cards),
+    )
+    state = jax.eval_shape(trainer.start, parts, np.zeros(num_seeds, np.uint32), None)
+    state = jax.tree.map(lambda x: x.update(sharding=place), state)
+    if parts.num_policies:
+        size, rows = max(per_task.groups(parts, True)), np.zeros((1, 1, 2), np.int32)
+        return per_task._train.lower(parts, mesh, size, state, rows, 0, 0, 1).compile()
+    return trainer.train.lower(parts, mesh, state, 0, 0, 1).compile()
+
+
+def measure(overrides: str, gigabytes: float) -> Row:
+    jax.clear_caches()
+    values = load_config(overrides.split())
+    with (
+        patch.object(jax, "default_backend", lambda: "gpu"),
+        patch.object(sizes, "compiled_update", compiled),
+        patch.object(sizes, "memory_of", lambda _: 0.75 * gigabytes * 1e9),  # JAX takes so much.
+    ):
+        setup = prepare(values | sizes.for_device(values, overrides.split()))
+        program = compiled(setup.parts, setup.config.arch.num_seeds)
+    return {
+        "overrides": overrides,
+        "card_gb": gigabytes,
+        "num_envs": setup.config.arch.total_num_envs,
+        "steps_per_update": setup.budget.steps_per_update,
+        "launches": launches(program.as_text()),
+        "gb": sizes.bytes_needed(program) / 1e9,
+    }
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("overrides", nargs="*")
+    parser.add_argument("--gb", type=float, default=80, help="the card's memory (default 80)")
+    parser.add_argument("--save", action="store_true")
+    args = parser.parse_args()
+    jax.config.update("jax_platforms", "cpu")
+    # Machine code is not needed, and these leave the kernels and the buffers as they are.
+    os.environ["XLA_FLAGS"] = (
+        "--xla_backend_optimization_level=0 --xla_gpu_disable_gpuasm_optimizations"
+    )
+    if not args.save:
+        with explained_errors():
+            return print(measure(" ".join(args.overrides), args.gb))
+    presets = sorted(x.name[:-5] for x in files("arcbase.configs").joinpath("experiment").iterdir())
+    runs = [(run, 80) for run in DEFAULT_RUNS] + [(DEFAULT_RUNS[1], 24)]
+    runs += [(f"experiment={name} hydra.mode=RUN", 24) for name in presets]
+    rows = []
+    for run in runs:
+        rows.append(measure(*run) | origin())
+        print(rows[-1], flush=True)
+    return write_rows("gpu", rows)
+
+
+if __name__ == "__main__":
+    main()

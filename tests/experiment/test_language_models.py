@@ -1,0 +1,93 @@
+"""`score_agent` with a scripted model."""
+
+import json
+import threading
+
+import numpy as np
+import pytest
+from tiny import write_tasks
+
+from arcbase.envs import InputError
+from arcbase.envs.arc.operations import OPERATION_NAMES
+from arcbase.envs.arc.replies import read_reply
+from arcbase.envs.spaces import PointSpace
+from arcbase.experiment import api
+
+SPACE = PointSpace(30, tuple(range(35)), OPERATION_NAMES)
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "1 2\n3 0",
+        "12\r\n30\r\n",
+        "[[1,2],[3,0]]",
+        'Sure! {"output": [[1, 2],\n  [3, 0],]} Hope that helps.',
+        "The input was\n5 5\n5 5\n\n1. Swap.\n2. Stop.\n\nSo the answer is:\n1, 2\n3, 0\nDone.",
+        "```json\n[[1, 2], [3, 0]]\n```\nIt differs from the input,\n5 5\n5 5",
+        "```\n1 2\n3 0\n```\nThe rule is ```python\nx[::-1]\n```",
+        "<think>Maybe ```\n9 9\n```</think>Row 1: 1 2\nRow 2: 3 0",
+        "| 1 | 2 |\n|---|---|\n| 3 | 0 |",
+        "[[1 2]\n [3 0]]",
+        "[1, 2]\n[3, 0]\n\nsubmit",
+    ],
+)
+def test_a_grid_is_read_as_models_write_it(reply):
+    assert read_reply(SPACE, reply).tolist() == [[1, 2], [3, 0]]
+
+
+@pytest.mark.parametrize("reply", ["fill_3 0 2", "The corner is wrong.\nAction: `fill_3 0 2`."])
+def test_an_action_is_read_among_prose(reply):
+    assert read_reply(SPACE, reply) == "fill_3 0 2"
+
+
+@pytest.mark.parametrize(
+    ("reply", "cause"),
+    [
+        ("5 5\n\nAnswer:\n1 2\n3", "row 2: 1 cells"),
+        ("[[1, 12]]", '"12" is not a colour'),
+        ("I am sorry, but I cannot find the rule here.", "no grid and no action"),
+        ("0 " * 31, "over the limit"),
+    ],
+)
+def test_a_reply_that_is_no_answer_says_why(reply, cause):
+    with pytest.raises(InputError, match=cause):
+        read_reply(SPACE, reply)
+
+
+@pytest.mark.slow
+def test_a_scoring_that_is_stopped_goes_on_without_paying_twice(tmp_path):
+    pairs = [{"input": [[c, 0]], "output": [[0, c]]} for c in range(1, 7)]
+    tasks = {f"t{i}": {"train": pairs[:1], "test": [pair]} for i, pair in enumerate(pairs[1:])}
+    given = (
+        "env.scenario.name=Custom",
+        f"env.scenario.path={write_tasks(tmp_path / 'tasks', tasks)}",
+    )
+    calls, together = [], threading.Barrier(2, timeout=60)
+
+    def model(observation):
+        assert "rule" in observation.prompt and observation.prompt.count("output:") == 1
+        calls.append((int(observation.input[0, 0]), observation.attempt, observation.step))
+        if observation.input[0, 0] == 6:
+            return "I give up on this one, I am afraid."
+        return f"It mirrors:\n```\n{np.fliplr(observation.input)[0]}\n```"
+
+    def failing(observation):
+        together.wait()  # So two calls are under way at once.
+        if (observation.input[0, 0], observation.attempt) == (4, 1):
+            raise TimeoutError
+        return model(observation)
+
+    whole = api.score_agent(model, "model", tmp_path / "whole", given)
+    assert (whole["test_accuracy"], whole["unread_actions"], len(calls)) == (0.8, 6, 14)
+    every, calls[:] = sorted(calls), []
+    with pytest.raises(TimeoutError):
+        api.score_agent(failing, "model", tmp_path / "run", given, workers=2)
+    with (transcript := tmp_path / "run/transcript.jsonl").open("a") as file:
+        file.write('{"task": "t4", "te')  # as a kill leaves it
+    with pytest.raises(InputError, match="another agent's"):
+        api.score_agent(model, "other", tmp_path / "run", given)
+    assert len(calls) >= 5
+    resumed = api.score_agent(model, "model", tmp_path / "run", given, workers=3)
+    assert (sorted(calls), resumed) == (every, whole)
+    assert len([*map(json.loads, transcript.read_text().splitlines())]) == 14
