@@ -17,6 +17,7 @@ from publish import (
     speed_tables,
     task_tables,
 )
+from recipes import task_level
 
 PAGES = (ROOT / "README.md", *sorted(ROOT.glob("results/*.md")))
 LAYOUTS = vars(score_tables) | vars(speed_tables) | vars(comparison_tables) | vars(task_tables)
@@ -46,6 +47,8 @@ def rewrite() -> None:
         path.write_text(rebuilt(path.read_text("utf-8")), "utf-8")
     if speeds := read_rows("env_speed"):
         speed_tables.plot_throughput(speeds, RESULTS / "throughput.png")
+    if len(budgets := read_rows("task_budgets")) == len(task_level.TABLES["task_budgets"].jobs):
+        task_tables.plot_budgets(budgets, RESULTS / "budgets.png")
     if generated := read_rows("generated"):
         in_context_tables.plot_num_tasks(generated, RESULTS / "num_tasks.png")
     if (planning := read_rows("planning")) and read_rows("people_import"):

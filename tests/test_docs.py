@@ -174,3 +174,22 @@ def test_the_api_page_lists_what_is_public_and_the_manual_imports_nothing_else()
     code += "\n".join(cell.source for cell in nbformat.read(ROOT / "docs/tutorial.ipynb", 4).cells)
     imports = re.findall(r"^from (arcbase[\w.]*) import (.*)", code, re.M)
     assert {(module, name) for module, names in imports for name in names.split(", ")} <= listed
+
+
+@pytest.mark.slow
+def test_a_wrapper_comes_from_outside_the_checkout(tmp_path, monkeypatch):
+    follow("docs/wrappers.md", tmp_path)
+    monkeypatch.syspath_prepend(tmp_path)
+    policy = api.load_run(tmp_path / "blind")
+    submit = {"operation": 34, "row": 0, "column": 0}
+    state, _ = jax.jit(policy.env.reset)(KEY, policy.env_params)
+    _, timestep = jax.jit(policy.env.step)(state, submit, policy.env_params)
+    assert timestep.observation.ravel().tolist() == [0, 3, 4, 1, -1, 1]
+
+
+@pytest.mark.slow
+def test_the_example_of_a_language_model_runs(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    exec(blocks("docs/notebooks.md", "python")[0], names := {})
+    assert (names["summary"]["unread_actions"], names["summary"]["test_pairs"]["scored"]) == (0, 3)
+    assert len((tmp_path / "copier/transcript.jsonl").read_text().splitlines()) == 6

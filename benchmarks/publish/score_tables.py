@@ -4,10 +4,11 @@ from statistics import mean
 
 import numpy as np
 from measuring import Row
+from recipes.learning import AGENTS, TRIALS
 
 from arcbase.analysis import intervals
 from arcbase.analysis.formats import markdown_table
-from publish.layout import grouped, largest, slowest_minutes
+from publish.layout import grouped, largest, runs_of, slowest_minutes
 
 
 def scores_of(runs: list[Row]) -> np.ndarray:
@@ -42,6 +43,34 @@ def full_size(rows: list[Row]) -> str:
     ]
     return markdown_table(
         ["Seed", "AGI1-train", *names[1:], "Seconds", "Steps/s", "Peak MB"], lines
+    )
+
+
+def levels(rows: list[Row]) -> str:
+    agents = {name: runs for name, own in AGENTS.items() if (runs := runs_of(own, rows))}
+    lines = [
+        [
+            part,
+            *(", ".join(f"{run['parts'][part]:.2f}" for run in runs) for runs in agents.values()),
+        ]
+        for part in rows[0]["parts"]
+    ]
+    lines.append(["Steps", *(largest(runs, "step") for runs in agents.values())])
+    lines.append(["Minutes of one core", *map(slowest_minutes, agents.values())])
+    lines.append(["Peak MB", *(largest(runs, "peak_mb") for runs in agents.values())])
+    return markdown_table(["`task_accuracy`, answer shown", *agents], lines)
+
+
+def trials(rows: list[Row]) -> str:
+    def by_seed(runs: list[Row], place: int) -> str:
+        return ", ".join(f"{100 * run[f'accuracy_in_episode_{place}']:.0f}" for run in runs)
+
+    places = range(1, 5)
+    lines = [
+        [name, *(by_seed(runs_of(own, rows), n) for n in places)] for name, own in TRIALS.items()
+    ]
+    return markdown_table(
+        ["% right by seed, answer hidden", *(f"Episode {n}" for n in places)], lines
     )
 
 

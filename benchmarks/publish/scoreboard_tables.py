@@ -38,12 +38,8 @@ def _cells(entry: Entry, rows: list[Row]) -> list[list[Row]]:
 
 
 def _cell(runs: list[Row], num_tasks: int, tasks: slice = slice(None)) -> str:
-    """Parts are run in order of size, so a cell that lacks some has the smallest tasks."""
-    if not runs:
-        return "not run"
+    """A whole set, or nothing."""
+    if not runs or sum(len(run["test_accuracy"]) for run in runs) < num_tasks:
+        return ""
     each = mean(run["seconds"] for run in runs) / mean(len(run["test_accuracy"]) for run in runs)
-    count = sum(len(run["test_accuracy"]) for run in runs)
-    which = f", the {count} smallest tasks" if count < num_tasks else ""
-    if "sample=" in (overrides := runs[0]["overrides"]):
-        which = f", {count}{' small' * ('sides=' in overrides)} tasks"
-    return f"{percents(runs, tasks)} ({each:.{int(each < 10)}f} s{which})"
+    return f"{percents(runs, tasks)} ({each:.{int(each < 10)}f} s)"

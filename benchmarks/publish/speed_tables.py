@@ -179,3 +179,39 @@ def gym_speed(rows: list[Row]) -> str:
         for row in own
     ]
     return markdown_table(["Canvas", "Side", "Steps/s", "Over ARCLE"], lines)
+
+
+def beside_release(rows: list[Row]) -> str:
+    """Medians over the seeds."""
+    lines = []
+    for (overrides, start), runs in grouped(rows, "overrides", "start"):
+        sides, cells = [own for _, own in grouped(runs, "side")], []
+        for name, form in (
+            ("seconds", ",.1f"),
+            ("steps_per_second", ",.0f"),
+            ("peak_mb", ",.0f"),
+            ("accuracy", ".3f"),
+        ):
+            figures = [median(run[name] for run in own) for own in sides]
+            cells.append(" → ".join(format(figure, form) for figure in figures))
+            if len(sides) > 1 and "second" in name:
+                cells[-1] += (
+                    f" ({(figures[1] / figures[0]) ** (-1 if name == 'seconds' else 1):.1f}×)"
+                )
+        lines.append([f"`{overrides}`" if overrides else "None", start, *cells])
+    return markdown_table(
+        ["Overrides", "Cache", "Seconds", "Steps/s", "Peak MB", "`accuracy`"], lines
+    )
+
+
+def gpu(rows: list[Row]) -> str:
+    lines = [
+        [
+            f"`{row['overrides'].removesuffix(' hydra.mode=RUN')}`" if row["overrides"] else "None",
+            *(row["card_gb"], f"{row['num_envs']:,}", f"{row['gb']:.2f}"),
+            f"{1024 * row['launches'] / row['steps_per_update']:,.0f}",
+        ]
+        for row in rows
+    ]
+    headings = "Overrides", "The card's GB", "Environments", "GB needed", "Launches for 1,024 steps"
+    return markdown_table(headings, lines)

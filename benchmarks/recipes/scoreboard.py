@@ -6,7 +6,6 @@ what is committed, on any machine.
 
 from typing import NamedTuple
 
-import numpy as np
 from measuring import Row
 
 from arcbase.envs.arc.config import Scenario
@@ -17,8 +16,8 @@ from recipes import heldout
 from recipes.runs import Runs
 
 SETS = {"Concept-all": 160, "AGI1-eval": 400, "AGI2-eval": 120}  # with their numbers of tasks
-PART, SAMPLE_SEED = 100, 0
-_SELECTIONS = {"sides", "part", "sample"}
+PART = 100
+_SELECTIONS = {"sides", "part"}
 
 
 class Entry(NamedTuple):
@@ -26,7 +25,7 @@ class Entry(NamedTuple):
     learned_from: str
     hand_made: bool
     in_parts: bool = False
-    selections: tuple[str, ...] = ("",)  # of each set's tasks, as `with_tasks` reads them
+    selections: tuple[str, ...] = ("",)  # of each set's tasks, for `with_tasks`; () if too dear
 
 
 ENTRIES = {
@@ -35,7 +34,7 @@ ENTRIES = {
         "experiment=heldout_ppo",
         "Reward, on the task's demonstrations",
         True,
-        selections=("sample=0:10",),
+        selections=(),
     ),
     "Ordinary PPO": Entry(heldout.ORDINARY_PPO, "Reward, on the set's demonstrations", False),
     # This network's cost grows with the square of the canvas's cells.
@@ -49,7 +48,7 @@ ENTRIES = {
         "experiment=in_context_finetune",
         "Those, then the task's demonstrations",
         False,
-        selections=("sides=1:12 sample=0:20",),
+        selections=(),
     ),
     "Search for actions": Entry(
         "experiment=heldout_search", "The task's demonstrations", False, in_parts=True
@@ -68,7 +67,7 @@ def with_tasks(overrides: list[str]) -> list[str]:
     """Spells out a selection of tasks.
 
     `sides=A:B` takes those of these sizes, on a canvas that just holds them. `part=A:B` is a slice
-    of the tasks by size, and `sample=A:B` of a seeded shuffle.
+    of the tasks by size.
     """
     given = {key_of(each): each.partition("=")[2] for each in overrides}
     spans = {key: [*map(int, given[key].split(":"))] for key in given.keys() & _SELECTIONS}
@@ -77,9 +76,6 @@ def with_tasks(overrides: list[str]) -> list[str]:
     tasks = load_scenario(Scenario(name=given["env.scenario.name"]))
     least, most = spans.get("sides", (1, MAX_SIDE))
     tasks = [task for task in tasks if least <= task.side <= most]
-    if "sample" in spans:
-        order = np.random.default_rng(SAMPLE_SEED).permutation(len(tasks))
-        tasks = [tasks[place] for place in order[slice(*spans["sample"])]]
     if "part" in spans:  # Tasks of one size share a compiled program.
         tasks = sorted(tasks, key=lambda task: task.side)[slice(*spans["part"])]
     names = ",".join(f"'{task.name}'" for task in tasks)

@@ -31,6 +31,8 @@ AGENTS = {  # Each has the steps that fit into ten minutes of one core.
         ("DQN", "agent=dqn", "3.2e5"),
         ("PQN", "agent=pqn", "5.5e5"),
         ("AlphaZero", "agent=alphazero", "1.1e5"),
+        ("PPO, reading the grids", "agent=ppo network.reads=[grids] env.fit=false", "3e5"),
+        ("PPO, reading both", "agent=ppo network.reads=[fit,grids]", "3e5"),
     ]
 }
 # A beam's widths, by the steps of an episode. The blind search did best on Mini-dev with few steps.

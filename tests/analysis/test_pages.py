@@ -35,7 +35,7 @@ def run(tmp_path_factory):
     """It cannot submit, so it paints until it loops."""
     folder = tmp_path_factory.mktemp("pages")
     given = "env.scenario.name=Custom", f"env.scenario.path={write_tasks(folder / 'tasks', TASKS)}"
-    given += "env.action.operations=[fill_2,fill_3]", "env.max_episode_steps=40"
+    given += "env.action.operations=[fill_2,fill_3]", "env.max_episode_steps=300"
     given += (
         "env.observation_wrappers.answer_grid=false",
         "env.observation_wrappers.contextual=false",

@@ -16,6 +16,7 @@ from running import ROOT
 
 from arcbase import envs
 from arcbase.analysis import formats
+from arcbase.analysis.names import metric_name
 from arcbase.experiment import api
 from arcbase.experiment.commands import report
 from arcbase.experiment.evaluation.episodes import Episodes
@@ -210,7 +211,10 @@ def test_the_table_and_the_curve_show_one_quantity(arguments, logged, metric, me
     (row,) = reported(tmp_path, *arguments.split())["scores"]
     axes = api.report(tmp_path, arguments.split()).figure().axes[0]
     assert (row["Metric"], float(row["Mean"])) == (metric, mean)
-    assert (axes.get_ylabel(), axes.lines[0].get_ydata()[-1]) == (metric, mean)
+    assert (axes.get_ylabel().replace("\n", " "), axes.lines[0].get_ydata()[-1]) == (
+        metric_name(metric),
+        mean,
+    )
 
 
 @pytest.mark.parametrize(

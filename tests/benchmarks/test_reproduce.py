@@ -7,7 +7,6 @@ import pytest
 import reproduce
 import tables
 from measuring import RESULTS, peak_mb, read_rows
-from publish.layout import runs_of
 from recipes import runs, scoreboard
 from recipes.runs import Runs, job_of
 from running import contents
@@ -47,9 +46,6 @@ def test_the_parts_of_a_cell_hold_each_of_its_tasks_once():
 
     parts = [*map(names, scoreboard.parts_of(scoreboard.ENTRIES["The vote"], "AGI1-eval"))]
     assert sorted(name for part in parts for name in part) == available_task_ids("AGI1-eval")
-    (sample,) = scoreboard.parts_of(scoreboard.ENTRIES["PPO as a bandit"], "AGI1-eval")
-    (row,) = runs_of(sample, read_rows("scoreboard"))
-    assert names(sample) == row["tasks"]
 
 
 @pytest.mark.slow
