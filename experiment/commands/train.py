@@ -17,9 +17,15 @@ from arcbase.experiment.launch.run import run
 
 def main() -> None:
     full_errors = patch.dict(os.environ, HYDRA_FULL_ERROR="1")  # Hydra leaves the reporting to us.
-    with command(), full_errors, extended_hydra(), sweeps.lifetime:
+    # Python 3.14 checks an option's help as it is added, and one of Hydra's is not text.
+    as_text = patch("argparse.ArgumentParser._check_help", _help_as_text, create=True)
+    with command(), as_text, full_errors, extended_hydra(), sweeps.lifetime:
         # Not as a decorator, so that a launcher can send `train` to another process by its name.
         hydra.main(CONFIGS, "config", version_base="1.3")(train)()
+
+
+def _help_as_text(parser: Any, option: Any) -> None:
+    option.help = option.help and str(option.help)
 
 
 def train(composed: DictConfig) -> float | None:
