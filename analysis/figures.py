@@ -78,7 +78,7 @@ def sensitivity(groups: Sequence[Group], keys: Sequence[str], width: float, key:
             if (g.values(others), g.metric) == (first.values(others), first.metric)
         )
         points = {
-            places[values.index(*g.values([key]))]: intervals.mean(
+            places[values.index(g.values([key])[0])]: intervals.mean(
                 g.metric_scores(g.tasks), g.is_share
             )
             for g in line

@@ -34,7 +34,7 @@ class Step(NamedTuple):
 
 
 def entry(replay: Replay, steps: Iterable[Step], scale: Scale) -> dict[str, Any]:
-    short, shown = replay.without_loop(), []
+    short, shown = replay.without_loop(), list[dict[str, Any]]()
     for reward, step in zip(short.rewards, steps, strict=False):
         shown.append({"action": step.action, "reward": _number(reward)})
         if step.value is not None and step.heat is not None:

@@ -10,6 +10,7 @@ import inspect
 import os
 import pickle
 import re
+import sys
 import sysconfig
 import time
 import zlib
@@ -18,7 +19,7 @@ from contextlib import contextmanager, suppress
 from functools import cache, update_wrapper
 from importlib.resources import files
 from pathlib import Path
-from types import FunctionType
+from types import FunctionType, ModuleType
 from typing import Any
 
 import jax
@@ -87,7 +88,7 @@ class Program:
     def _load(self, key: Any, leaves: list[Any]) -> Any:
         """A function of the leaves, and the structure of its results. None if it cannot be kept."""
         static, tree, shapes, options = key
-        if not (_SOURCES and (folder := _folder())):
+        if not (_SOURCES and (folder := _folder())) or _imports_other_code():
             return None
         try:
             facts = _described((static, tree)), shapes, _SOURCES, sorted(jax.config.values.items())
@@ -144,8 +145,9 @@ def _described(x: Any) -> Any:
     if isinstance(x, jax.sharding.Mesh):
         return x.shape_tuple
     if isinstance(x, type | FunctionType) and "<" not in x.__qualname__:
-        if x.__module__.partition(".")[0] in ("arcbase", "builtins", "flashbax", "jax", "optax"):
-            return x.__module__, x.__qualname__, _described(getattr(x, "__bases__", ())[:-1])
+        names = [f"{each.__module__}.{each.__qualname__}" for each in getattr(x, "__mro__", [x])]
+        if all(name.partition(".")[0] in _KNOWN_PACKAGES for name in names):
+            return names
     elif isinstance(x, BaseModel):
         return _described((type(x), *dict(x).values()))
     elif dataclasses.is_dataclass(x):
@@ -153,6 +155,17 @@ def _described(x: Any) -> Any:
             [type(x), *(getattr(x, f.name) for f in dataclasses.fields(x) if f.compare)]
         )
     raise _Foreign
+
+
+def _imports_other_code() -> bool:
+    """As a user's agent in our folder may: code that is neither ours nor installed."""
+    ours = [module for name, module in [*sys.modules.items()] if name.startswith("arcbase.")]
+    used = (x for module in ours for x in [*vars(module).values()])
+    modules = {
+        inspect.getmodule(x) for x in used if isinstance(x, type | FunctionType | ModuleType)
+    }
+    paths = (getattr(module, "__file__", None) for module in modules - {*ours})
+    return any(path and not path.startswith((sys.prefix, sys.base_prefix)) for path in paths)
 
 
 def _state_of_sources() -> list[int] | None:
@@ -164,5 +177,16 @@ def _state_of_sources() -> list[int] | None:
     return times if max(times) < time.time_ns() - 10**10 else None
 
 
+_KNOWN_PACKAGES = (
+    "arcbase",
+    "abc",
+    "builtins",
+    "flashbax",
+    "flax",
+    "jax",
+    "optax",
+    "pydantic",
+    "typing",
+)
 _IS_PATH = re.compile(r"(?!arcbase\.)[\w.]+[.:]\w+").fullmatch
 _SOURCES = _state_of_sources()

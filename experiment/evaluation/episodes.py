@@ -100,7 +100,8 @@ class Evaluator:
                 if isinstance(agent, TaskSolver):  # Its programs run on the host.
                     agent, known = agent.for_inputs(own, [self._inputs[i] for i in padded])
                 given = self.env_params, agent, known, padded, np.uint32(seed)
-                yield *_begin(env, *given, first + draw * len(indices)), len(chosen)
+                batch, key = _begin(env, *given, first + draw * len(indices))
+                yield batch, key, len(chosen)
 
         for start, stop in pairwise([0, *starts, len(tasks)] if tasks else []):
             own = params

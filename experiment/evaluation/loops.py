@@ -38,5 +38,5 @@ def skip_rounds(
     skipped = {k: x + rounds * (played[k] - loop.at_mark[k]) for k, x in loop.skipped.items()}
     now = position, {name: played[name] for name in skipped}
     is_power = length & (length - 1) == 0
-    mark = jax.tree.map(lambda new, old: jnp.where(is_power, new, old), now, loop[:2])
-    return Loop(*mark, skipped), played | {name: played[name] + x for name, x in skipped.items()}
+    position, sums = jax.tree.map(lambda new, old: jnp.where(is_power, new, old), now, loop[:2])
+    return Loop(position, sums, skipped), played | {k: played[k] + x for k, x in skipped.items()}

@@ -46,6 +46,8 @@ def test_a_program_is_traced_again_only_if_it_may_have_changed(tmp_path, monkeyp
     assert [traces(layout_for(4)) for _ in range(2)] == [1, 0]
     monkeypatch.setattr(compiling, "_SOURCES", [2])
     assert traces(layout_for(4)) == 1
+    monkeypatch.setattr(compiling, "helper", Mine, raising=False)
+    assert traces(layout_for(4)) == 1
 
 
 @pytest.mark.parametrize("choice", ["", "agent=dqn", "agent=pqn network=mlp", "env=corridor"])
