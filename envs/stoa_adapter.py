@@ -21,6 +21,8 @@ class StoaEnv(stoa.Environment):  # type: ignore[name-defined]
         env, self.params = without_resets(env), params
         numbered = isinstance(env.action_space(params), spaces.CoordinateSpace)
         self.env = FlatActions(env) if numbered else env
+        # Stoa's spaces cannot be made under `jit`.
+        self._spaces = _space(env.observation_space(params)), _space(self.env.action_space(params))
 
     def reset(self, rng_key: Array, env_params: EnvParams = None) -> tuple[Any, Any]:
         state, timestep = self.env.reset(rng_key, self._or_own(env_params))
@@ -37,10 +39,10 @@ class StoaEnv(stoa.Environment):  # type: ignore[name-defined]
         )
 
     def observation_space(self, env_params: EnvParams = None) -> Any:
-        return _space(self.env.observation_space(self.params))
+        return self._spaces[0]
 
     def action_space(self, env_params: EnvParams = None) -> Any:
-        return _space(self.env.action_space(self.params))
+        return self._spaces[1]
 
     def state_space(self, env_params: EnvParams = None) -> Any:
         raise NotImplementedError("A state is packed, and has no space.")

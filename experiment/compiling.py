@@ -16,7 +16,7 @@ import time
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from functools import cache, update_wrapper
+from functools import cache, update_wrapper, wraps
 from importlib.resources import files
 from pathlib import Path
 from types import FunctionType, ModuleType
@@ -53,7 +53,11 @@ def jit(
 
 
 class Program:
-    """It takes its arguments by position."""
+    """It takes its arguments by position.
+
+    Exporting changes how some sums are rounded. So what can be kept is exported whether it is kept
+    or not, and a seed gives the same bits in a notebook and in a command, cold or warm.
+    """
 
     __wrapped__: Callable[..., Any]
 
@@ -61,73 +65,60 @@ class Program:
         update_wrapper(self, function)
         self._name, self._level = f"{function.__module__}.{function.__name__}", level
         names = [*inspect.signature(function).parameters]
-        self._static, self._donated = ([*map(names.index, each)] for each in (static, donate))
-        given: Any = {"static_argnums": self._static, "donate_argnums": self._donated}
+        self._static = [*map(names.index, static)]
+        given: Any = {"static_argnums": self._static, "donate_argnums": [*map(names.index, donate)]}
+        self._exported = wraps(function)(lambda *args: self._through_export(args))
         # Made on first use, because importing a module must not touch a device.
-        self._jitted = cache(lambda **own: jax.jit(function, compiler_options=own, **given))
-        self._kept: dict[Any, Any] = {}
+        self._jit = cache(lambda which, **own: jax.jit(which, compiler_options=own, **given))
 
     def lower(self, *args: Any) -> Any:
-        return self._jitted(**compiler_options(self._level)).lower(*args)
+        return self._jit(self.__wrapped__, **compiler_options(self._level)).lower(*args)
 
     def __call__(self, *args: Any) -> Any:
-        options = compiler_options(self._level)
-        if _keepers and jax.device_count() == 1:
-            dynamic = [None if i in self._static else x for i, x in enumerate(args)]
-            leaves, tree = jax.tree.flatten(dynamic)
-            if not any(isinstance(x, jax.core.Tracer) for x in leaves):
-                static = tuple(args[i] for i in self._static)
-                key = static, tree, tuple(map(jax.typeof, leaves)), tuple(options.items())
-                if key not in self._kept:
-                    self._kept[key] = self._load(key, leaves)
-                if self._kept[key]:
-                    program, out_tree = self._kept[key]
-                    return out_tree.unflatten(program(*leaves))
-        return self._jitted(**options)(*args)
+        debugging = any(map(jax.config.values.get, ("jax_disable_jit", "jax_debug_nans")))
+        which = self.__wrapped__ if debugging or jax.device_count() > 1 else self._exported
+        return self._jit(which, **compiler_options(self._level))(*args)
 
-    def _load(self, key: Any, leaves: list[Any]) -> Any:
-        """A function of the leaves, and the structure of its results. None if it cannot be kept."""
-        static, tree, shapes, options = key
-        if not (_SOURCES and (folder := _folder())) or _imports_other_code():
-            return None
+    def _through_export(self, args: tuple[Any, ...]) -> Any:
+        static, out_trees = {i: args[i] for i in self._static}, []
+        leaves, tree = jax.tree.flatten([None if i in static else x for i, x in enumerate(args)])
         try:
-            facts = _described((static, tree)), shapes, _SOURCES, sorted(jax.config.values.items())
+            facts = _described((*static.values(), tree)), [*map(jax.typeof, leaves)]
         except _Foreign:
-            return None
-        digest = hashlib.sha256(repr((facts, jax.default_backend())).encode()).hexdigest()
-        path = folder / f"{self._name}-{digest}"
-        try:
-            content = zlib.decompress(path.read_bytes())
-        except (OSError, zlib.error):
-            content = self._traced(static, tree, leaves)
-            with suppress(OSError):  # The run needs no copy.
-                path.parent.mkdir(parents=True, exist_ok=True)
-                path.write_bytes(zlib.compress(content, 1))  # Its checksum shows a torn file.
-        text, out_tree = pickle.loads(content)
-        places = tree.unflatten(range(len(leaves)))
-        donated = jax.tree.leaves([places[i] for i in self._donated])
-        call = jax.export.deserialize(text).call
-        return jax.jit(call, donate_argnums=donated, compiler_options=dict(options)), out_tree
-
-    def _traced(self, static: tuple[Any, ...], tree: Any, leaves: list[Any]) -> bytes:
-        out_trees = []
+            return self.__wrapped__(*args)
 
         def flat(*leaves: Any) -> list[Any]:
-            given = dict(enumerate(tree.unflatten(leaves)))
-            given |= zip(self._static, static, strict=True)
+            given = dict(enumerate(tree.unflatten(leaves))) | static
             results, out_tree = jax.tree.flatten(self.__wrapped__(*given.values()))
             out_trees.append(out_tree)
             return results
 
-        return pickle.dumps((jax.export.export(jax.jit(flat))(*leaves).serialize(), *out_trees))
+        def trace() -> bytes:
+            return pickle.dumps((jax.export.export(jax.jit(flat))(*leaves).serialize(), *out_trees))
+
+        text, out_tree = pickle.loads(_kept(self._name, facts, trace))
+        return out_tree.unflatten(jax.export.deserialize(text).call(*leaves))
+
+
+def _kept(name: str, facts: Any, make: Callable[[], bytes]) -> bytes:
+    if not (_keepers and _SOURCES and (folder := _folder())) or _imports_other_code():
+        return make()
+    key = facts, _SOURCES, sorted(jax.config.values.items()), jax.default_backend()
+    path = folder / f"{name}-{hashlib.sha256(repr(key).encode()).hexdigest()}"
+    with suppress(OSError, zlib.error):  # Its checksum shows a torn file.
+        return zlib.decompress(path.read_bytes())
+    content = make()
+    with suppress(OSError):  # The run needs no copy.
+        folder.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(zlib.compress(content, 1))
+    return content
 
 
 def _folder() -> Path | None:
-    """JAX's own cache, unless that is off or remote, or somebody is debugging."""
+    """JAX's own cache, unless that is off or remote."""
     given = jax.config.values
     folder, wanted = given["jax_compilation_cache_dir"], given["jax_enable_compilation_cache"]
-    debugging = given["jax_disable_jit"] or given["jax_debug_nans"]
-    return Path(folder) if folder and wanted and "://" not in folder and not debugging else None
+    return Path(folder) if folder and wanted and "://" not in folder else None
 
 
 class _Foreign(Exception):

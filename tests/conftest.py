@@ -10,7 +10,8 @@ import jax
 import pytest
 
 # Tests wait for the compiler far longer than for the compiled code.
-os.environ.setdefault("XLA_FLAGS", "--xla_backend_optimization_level=0")
+FLAGS = "--xla_backend_optimization_level=0 --xla_disable_hlo_passes=cpu-parallel-task-assigner"
+os.environ.setdefault("XLA_FLAGS", FLAGS)
 gc.set_threshold(100_000, 20, 100)  # as the commands do
 DATA = os.environ.get("ARCBASE_DATA") and Path(os.environ["ARCBASE_DATA"]).resolve()
 

@@ -207,7 +207,7 @@ def beside_release(rows: list[Row]) -> str:
 def gpu(rows: list[Row]) -> str:
     lines = [
         [
-            f"`{row['overrides'].removesuffix(' hydra.mode=RUN')}`" if row["overrides"] else "None",
+            f"`{row['overrides']}`" if row["overrides"] else "None",
             *(row["card_gb"], f"{row['num_envs']:,}", f"{row['gb']:.2f}"),
             f"{1024 * row['launches'] / row['steps_per_update']:,.0f}",
         ]

@@ -19,7 +19,7 @@ LEVELS = "entry", "easy", "medium", "hard", "multiple_solutions"  # AGI1-train h
 _FULL_SIZE = "env.scenario.name=AGI1-train arch.num_evaluation=1"
 AGENTS = {
     "PPO": f"{_FULL_SIZE} agent=ppo",
-    "DQN": f"{_FULL_SIZE} agent=dqn arch.total_timesteps=4e5",
+    "DQN": f"{_FULL_SIZE} agent=dqn arch.total_timesteps=3e5",
     "PQN": f"{_FULL_SIZE} agent=pqn arch.total_timesteps=5e5",
     "REINFORCE": f"{_FULL_SIZE} agent=reinforce",
 }

@@ -31,8 +31,6 @@ AGENTS = {  # Each has the steps that fit into ten minutes of one core.
         ("DQN", "agent=dqn", "3.2e5"),
         ("PQN", "agent=pqn", "5.5e5"),
         ("AlphaZero", "agent=alphazero", "1.1e5"),
-        ("PPO, reading the grids", "agent=ppo network.reads=[grids] env.fit=false", "3e5"),
-        ("PPO, reading both", "agent=ppo network.reads=[fit,grids]", "3e5"),
     ]
 }
 # A beam's widths, by the steps of an episode. The blind search did best on Mini-dev with few steps.
@@ -51,8 +49,8 @@ def _by_budget(overrides: str, sizes: list[tuple[int, int]]) -> list[str]:
 
 SEARCHES = {
     "The planner": (_by_budget(PLANNER, _DEEP), range(1)),  # Nothing in it is drawn at random.
-    "The planner, untrained": (_by_budget(f"{PLANNER} {UNTRAINED}", _DEEP), range(3)),
-    "The blind search": (_by_budget("env=arc_task agent=search", _WIDE), range(3)),
+    "The planner, untrained": (_by_budget(f"{PLANNER} {UNTRAINED}", _DEEP), range(2)),
+    "The blind search": (_by_budget("env=arc_task agent=search", _WIDE), range(2)),
 }
 
 
@@ -82,8 +80,8 @@ TABLES = {
         kept,
     ),
     "task_agents": Runs(
-        "Agents and networks on whole tasks, at ten minutes each",
-        dict.fromkeys(AGENTS.values(), range(3)),
+        "Agents on whole tasks, at ten minutes each",
+        dict.fromkeys(AGENTS.values(), range(1)),
         lambda summary: heldout.kept(summary) | {"further": summary["further"]},
         further=further_scores,
     ),

@@ -1,13 +1,12 @@
 """Compiles an update for an H100, without one: its memory, and its kernel launches. Nothing runs.
 
-With overrides it does that one run. With --save it does the default runs and every preset.
+With overrides it does that one run. With --save it does those of the published table.
 """
 
 import argparse
 import os
 import re
 from functools import cache
-from importlib.resources import files
 from typing import Any
 from unittest.mock import patch
 
@@ -22,7 +21,7 @@ from arcbase.experiment.launch.prepare import prepare
 from arcbase.experiment.launch.process import explained_errors
 from arcbase.experiment.training import per_task, trainer
 
-DEFAULT_RUNS = "", "env.scenario.name=AGI1-train", "env=arc_task env.scenario.name=AGI1-train"
+PUBLISHED = "", "env.scenario.name=AGI1-train"
 UNKNOWN_TRIPS = 3  # of a loop whose length depends on the data
 H100 = """
 platform_name: "CUDA"
@@ -70,7 +69,7 @@ def compiled(parts: Any, num_seeds: int) -> Any:
         jax.sharding.Mesh(cards, ("envs",)),
         jax.sharding.make_single_device_sharding(*cards),
     )
-    state = jax.eval_shape(trainer.start, parts, np.zeros(num_seeds, np.uint32), None)
+    state = jax.eval_shape(trainer.start.__wrapped__, parts, np.zeros(num_seeds, np.uint32), None)
     state = jax.tree.map(lambda x: x.update(sharding=place), state)
     if parts.num_policies:
         size, rows = max(per_task.groups(parts, True)), np.zeros((1, 1, 2), np.int32)
@@ -112,14 +111,7 @@ def main() -> None:
     if not args.save:
         with explained_errors():
             return print(measure(" ".join(args.overrides), args.gb))
-    presets = sorted(x.name[:-5] for x in files("arcbase.configs").joinpath("experiment").iterdir())
-    runs = [(run, 80) for run in DEFAULT_RUNS] + [(DEFAULT_RUNS[1], 24)]
-    runs += [(f"experiment={name} hydra.mode=RUN", 24) for name in presets]
-    rows = []
-    for run in runs:
-        rows.append(measure(*run) | origin())
-        print(rows[-1], flush=True)
-    return write_rows("gpu", rows)
+    return write_rows("gpu", [measure(run, 24) | origin() for run in PUBLISHED])
 
 
 if __name__ == "__main__":

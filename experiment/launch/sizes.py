@@ -42,7 +42,7 @@ def for_device(values: Mapping[str, Any], command: Sequence[str]) -> dict[str, A
 
 
 def compiled_update(parts: Parts, num_seeds: int) -> Any:
-    state = jax.eval_shape(trainer.start, parts, np.zeros(num_seeds, np.uint32), None)
+    state = jax.eval_shape(trainer.start.__wrapped__, parts, np.zeros(num_seeds, np.uint32), None)
     mesh = jax.sharding.Mesh(jax.local_devices()[:1], ("envs",))
     return trainer.train.lower(parts, mesh, state, 0, 0, 1).compile()
 

@@ -131,8 +131,12 @@ class RunFolder:
         """Of the evaluations before the last, if they were on these test outputs."""
         if not (self.path / "test_scores.json").exists():
             return []
-        kind = dict[str, list[contents.MetricsRow]]
-        return self._read("test_scores.json", json.loads, kind).get(test_output_hash, [])
+        try:
+            found = self._read("test_scores.json", json.loads, dict[str, list[contents.MetricsRow]])
+        except InputError as error:
+            warn(f"{error} The curve of test scores lacks those points.")
+            return []
+        return found.get(test_output_hash, [])
 
     def add_test_scores(self, row: dict[str, Any], test_output_hash: str) -> None:
         rows = {(x["step"], x["seed"]): x for x in (*self.test_scores(test_output_hash), row)}

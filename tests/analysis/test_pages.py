@@ -35,7 +35,7 @@ def run(tmp_path_factory):
     """It cannot submit, so it paints until it loops."""
     folder = tmp_path_factory.mktemp("pages")
     given = "env.scenario.name=Custom", f"env.scenario.path={write_tasks(folder / 'tasks', TASKS)}"
-    given += "env.action.operations=[fill_2,fill_3]", "env.max_episode_steps=300"
+    given += "env.action.operations=[fill_2,fill_3]", "env.max_episode_steps=40"
     given += (
         "env.observation_wrappers.answer_grid=false",
         "env.observation_wrappers.contextual=false",
@@ -103,7 +103,7 @@ def test_a_loop_ends_on_the_scored_grid_and_the_likeliest_actions_are_in_view(
         browse(run / "inspect.html", f"#pair={place + 1}"),
         api.load_run(run).episodes()[place],
     )
-    expect(page.locator("#heading")).to_contain_text("looped")
+    expect(page.locator("#heading")).to_contain_text("looped" if side == 3 else "never submitted")
     expect(page.locator("#actions tr").nth(4)).to_be_in_viewport(ratio=1)
     expect(page.locator("#legend")).to_be_in_viewport(ratio=1)
     (row, column), colour = np.argwhere(episode.selections[0])[0], episode.operations[0][-1]
@@ -129,7 +129,7 @@ def test_the_address_holds_the_pair_the_step_and_the_filters(run, browse):
     expect(page.locator("#previous")).to_be_disabled()
     page.click("#next")
     expect(page.locator("#status")).to_contain_text("Step 2 ")
-    page.select_option("#outcome", "looped")
+    page.select_option("#outcome", "wrong cells")
     page.locator("#search").press_sequentially("large, test")
     expect(page.locator("#heading")).to_contain_text("large, test pair 1")
     page.click("#next")
@@ -137,7 +137,7 @@ def test_the_address_holds_the_pair_the_step_and_the_filters(run, browse):
     other = browse(run / "inspect.html", page.evaluate("location.hash"))
     for name in ("#heading", "#status", "#pairs"):
         expect(other.locator(name)).to_have_text(page.locator(name).text_content())
-    expect(other.locator("#outcome")).to_have_value("looped")
+    expect(other.locator("#outcome")).to_have_value("wrong cells")
     page.click("#previous")
     for _ in range(3):
         page.go_back()

@@ -107,7 +107,6 @@ def test_a_page_shows_the_figures_of_its_rows(monkeypatch):
     ]
 
 
-@pytest.mark.slow
 def test_a_runs_peak_memory_is_not_an_earlier_runs(tmp_path, monkeypatch):
     def train(job, *_):
         return job, {"bytes": len(b"x" * int(job[0]))}

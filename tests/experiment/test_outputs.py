@@ -48,7 +48,9 @@ OUTPUTS = {
     "reproduce out": ("reproduce arcle --out {}", ("arcle.jsonl", "arcle")),
 }
 # No path that is written. `id` is a name in Minari's store, which refuses one that is taken.
+# Kaggle's `folder` must be new or empty, and test_studies.py has it.
 OTHER_ARGUMENTS = {
+    *("where", "rows", "columns", "best_on", "on", "folder"),
     *("run", "runs", "overrides", "checkpoint", "seed", "episodes", "task", "pair", "custom"),
     *("metric", "label", "baseline", "x", "width", "scenario", "count", "canvas", "table"),
     *("file", "files", "recordings", "id"),

@@ -6,7 +6,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
-from running import QUIET, train
+from running import train
 from speed.gpu import launches
 
 from arcbase.envs import make, make_task_env
@@ -92,15 +92,18 @@ def test_sizes_follow_a_gpus_memory_unless_they_are_given(overrides, room, wante
     assert wanted == (arch and (arch["total_num_envs"], arch["total_timesteps"]))
 
 
-@pytest.mark.slow
 def test_a_run_records_a_gpus_sizes_and_resumes_with_them_on_a_cpu(tmp_path, monkeypatch):
-    small = "env.scenario.name=Generated-hidden_colour", "network=mlp", "agent.rollout_steps=1"
-    small += "env.action.operations=[submit]", "env.observation_wrappers.contextual=false"
-    given = *small, *QUIET, f"run_dir={tmp_path}"
-    with monkeypatch.context() as patch:
-        patch.setattr(sizes, "memory_of", lambda device: 80e9)
-        assert train(*given, "arch.total_timesteps=1")["step"] == 4 * 128
-    assert train(*given, "arch.total_timesteps=600")["step"] == 8 * 128
+    def begin(setup, *_):
+        raise SystemExit((setup.parts.agent.spec.num_envs, setup.budget.num_updates))
+
+    monkeypatch.setattr("arcbase.experiment.launch.run._train", begin)
+    monkeypatch.setattr(sizes, "compiled_update", lambda *_: None)
+    monkeypatch.setattr(sizes, "bytes_needed", lambda program: 1)
+    for memory in (80e9, None):
+        monkeypatch.setattr(sizes, "memory_of", lambda device, memory=memory: memory)
+        with pytest.raises(SystemExit, match="8192, 49"):
+            train(f"run_dir={tmp_path}")
+        assert "total_num_envs: 8192" in (tmp_path / "config.yaml").read_text()
 
 
 def test_a_large_batch_is_reset_in_a_few_parts_and_only_where_needed():

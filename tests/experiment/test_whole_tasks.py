@@ -108,7 +108,7 @@ def test_both_pages_show_a_programs_words_and_all_the_grids_at_each_step(tmp_pat
 def test_the_other_agents_trace_an_update(agent):
     reads = "network.reads=[fit,grids]"
     parts = prepare(load_config([*FEW, f"agent={agent}", reads])).parts
-    state = jax.eval_shape(start, parts, np.zeros(1, np.uint32), None)
+    state = jax.eval_shape(start.__wrapped__, parts, np.zeros(1, np.uint32), None)
     assert ("loss" in state.totals.diagnostics) == (agent != "random")
 
 
