@@ -49,8 +49,8 @@ def _by_budget(overrides: str, sizes: list[tuple[int, int]]) -> list[str]:
 
 SEARCHES = {
     "The planner": (_by_budget(PLANNER, _DEEP), range(1)),  # Nothing in it is drawn at random.
-    "The planner, untrained": (_by_budget(f"{PLANNER} {UNTRAINED}", _DEEP), range(2)),
-    "The blind search": (_by_budget("env=arc_task agent=search", _WIDE), range(2)),
+    "The planner, untrained": (_by_budget(f"{PLANNER} {UNTRAINED}", _DEEP), range(3)),
+    "The blind search": (_by_budget("env=arc_task agent=search", _WIDE), range(3)),
 }
 
 

@@ -37,7 +37,7 @@ def test_a_program_is_traced_again_only_if_it_may_have_changed(tmp_path, monkeyp
         return len(seen)
 
     monkeypatch.setattr(compiling, "_SOURCES", [1])
-    monkeypatch.setattr(compiling, "_folder", lambda: tmp_path)
+    monkeypatch.setattr(compiling, "_folder", tmp_path.resolve)
     assert [traces(layout_for(n)) for n in (4, 4, 9, 4)] == [1, 0, 1, 0]
     assert traces(layout_for(4), np.ones(2, np.float32)) == 1
     assert [traces(x) for x in (Mine(4), Mine(4), "mine.operation", "mine.operation")] == [1] * 4

@@ -45,7 +45,7 @@ def answers(folder):
 @pytest.mark.slow
 @pytest.mark.usefixtures("optimised")
 def test_ppo_answers_new_tasks_and_noise_for_their_test_outputs_changes_nothing(tmp_path, capsys):
-    settings = *FEW, "arch.total_timesteps=4e4", "evaluation.samples=8"
+    settings = *FEW, "arch.total_timesteps=8e4", "evaluation.samples=8"
     settings += "env.training.random_programs=1", "agent.learning_rate=1e-2"
     summary = train(*settings, *on(TASKS, tmp_path / "true"))
     assert (summary["test_accuracy"], summary["test_oracle"], summary["tasks_seen"]) == (1, 1, [])
@@ -66,7 +66,7 @@ def test_ppo_answers_new_tasks_and_noise_for_their_test_outputs_changes_nothing(
     assert [path.name for path in (tmp_path / "noisy/run/replays").iterdir()] == ["seed0_1_one.png"]
     replay.main([str(tmp_path / "true/run"), "--failed"])
     assert "None of these" in capsys.readouterr().out
-    longer = train(*settings, "arch.total_timesteps=4.1e4", *on(TASKS, tmp_path / "true"))
+    longer = train(*settings, "arch.total_timesteps=8.1e4", *on(TASKS, tmp_path / "true"))
     assert longer["step"] > summary["step"]
     new = task({3: 6}, 2)
     assert api.load_run(tmp_path / "true/run").solve(new)[0][0].tolist() == new["test"][0]["output"]
