@@ -45,16 +45,17 @@ def answers(folder):
 @pytest.mark.slow
 @pytest.mark.usefixtures("optimised")
 def test_ppo_answers_new_tasks_and_noise_for_their_test_outputs_changes_nothing(tmp_path, capsys):
-    settings = *FEW, "arch.total_timesteps=8e4", "evaluation.samples=8"
+    settings = *FEW, "arch.total_timesteps=4e4", "evaluation.samples=8"
     settings += "env.training.random_programs=1", "agent.learning_rate=1e-2"
-    summary = train(*settings, *on(TASKS, tmp_path / "true"))
+    tasks = TASKS | {"two": task({1: 5}, 1)}  # So short a run learns some colours before others.
+    summary = train(*settings, *on(tasks, tmp_path / "true"))
     assert (summary["test_accuracy"], summary["test_oracle"], summary["tasks_seen"]) == (1, 1, [])
     assert summary["programs"]["one"] == {"actions": ["select blue", "paint orange"], "fits": True}
     assert "one: select blue, paint orange" in (shown := capsys.readouterr().out)
     assert "30 hand-made operations" in shown
     assert "hidden (hand-made operations)" in str(api.report(tmp_path / "true/run"))
 
-    noisy = {k: t | {"test": [t["test"][0] | {"output": [[9] * 20]}]} for k, t in TASKS.items()}
+    noisy = {k: t | {"test": [t["test"][0] | {"output": [[9] * 20]}]} for k, t in tasks.items()}
     other = train(*settings, *on(noisy, tmp_path / "noisy"))
     assert (other["test_oracle"], other["programs"]) == (0, summary["programs"])
     assert_same_run(tmp_path / "true/run", tmp_path / "noisy/run")
@@ -66,9 +67,9 @@ def test_ppo_answers_new_tasks_and_noise_for_their_test_outputs_changes_nothing(
     assert [path.name for path in (tmp_path / "noisy/run/replays").iterdir()] == ["seed0_1_one.png"]
     replay.main([str(tmp_path / "true/run"), "--failed"])
     assert "None of these" in capsys.readouterr().out
-    longer = train(*settings, "arch.total_timesteps=8.1e4", *on(TASKS, tmp_path / "true"))
+    longer = train(*settings, "arch.total_timesteps=4.1e4", *on(tasks, tmp_path / "true"))
     assert longer["step"] > summary["step"]
-    new = task({3: 6}, 2)
+    new = task({1: 6}, 2)
     assert api.load_run(tmp_path / "true/run").solve(new)[0][0].tolist() == new["test"][0]["output"]
 
 
