@@ -15,7 +15,7 @@ class Marked(NamedTuple):
     mark: str  # best, or near for one that can't be told from it
 
     def __str__(self) -> str:
-        return str(self.estimate) + {"best": " best", "near": " near"}[self.mark]
+        return str(self.estimate) + {"best": " (best)", "near": " (≈ best)"}[self.mark]
 
 
 type Cell = str | int | float | Estimate | Marked | None
@@ -88,7 +88,7 @@ def for_paper(table: Table) -> str:
             *(
                 rf"\begin{{{place}}}",
                 rf"\caption{{{_latex(caption)}}}",
-                r"\centering\small\sbox0{%",
+                r"\smallskip\centering\small\sbox0{%",
             ),
             *(rf"\begin{{tabular}}{{{'l' * len(table.headings)}}}", r"\toprule", head, r"\midrule"),
             *(*body, r"\bottomrule", r"\end{tabular}}"),
