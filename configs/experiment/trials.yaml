@@ -23,7 +23,7 @@ agent:
   learning_rate: 3e-3
   gamma: 0.95
   gae_lambda: 0.8
-  entropy_weight: 0.02
+  entropy_weight: 0.05
   barrier_weight: 0.0
   reward_per_cell: false
   reward_clip: null
@@ -32,5 +32,5 @@ evaluation:
   policy: sample
   episodes: 256
 arch:
-  total_timesteps: 2e5
+  total_timesteps: 4e5
   num_evaluation: 1
