@@ -88,7 +88,7 @@ class Program:
             return self.__wrapped__(*args)
 
         def flat(*leaves: Any) -> list[Any]:
-            given = dict(enumerate(tree.unflatten(leaves))) | static
+            given = dict(enumerate(jax.tree.unflatten(tree, leaves))) | static
             results, out_tree = jax.tree.flatten(self.__wrapped__(*given.values()))
             out_trees.append(out_tree)
             return results
@@ -135,9 +135,9 @@ def _described(x: Any) -> Any:
         return _described((x.node_data(), x.children()))
     if isinstance(x, jax.sharding.Mesh):
         return x.shape_tuple
-    if isinstance(x, type | FunctionType) and "<" not in x.__qualname__:
+    if isinstance(x, type | FunctionType):
         names = [f"{each.__module__}.{each.__qualname__}" for each in getattr(x, "__mro__", [x])]
-        if all(name.partition(".")[0] in _KNOWN_PACKAGES for name in names):
+        if all(name.partition(".")[0] in _KNOWN_PACKAGES and "<" not in name for name in names):
             return names
     elif isinstance(x, BaseModel):
         return _described((type(x), *dict(x).values()))

@@ -89,5 +89,5 @@ def notebook(overrides: list[str]) -> dict[str, Any]:
         "execution_count": None,
     }
     kernel = {"name": "python3", "display_name": "Python 3", "language": "python"}
-    cells = [cell | {"metadata": {}, "outputs": []}]
+    cells: list[Any] = [cell | {"metadata": {}, "outputs": []}]
     return {"nbformat": 4, "nbformat_minor": 5, "metadata": {"kernelspec": kernel}, "cells": cells}

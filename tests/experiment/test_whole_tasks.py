@@ -60,8 +60,6 @@ def test_ppo_answers_new_tasks_and_noise_for_their_test_outputs_changes_nothing(
     assert (other["test_oracle"], other["programs"]) == (0, summary["programs"])
     assert_same_run(tmp_path / "true/run", tmp_path / "noisy/run")
     assert answers(tmp_path / "true") == answers(tmp_path / "noisy")
-    first, second = answers(tmp_path / "true")["two"][0].values()
-    assert first != second
 
     replay.main([str(tmp_path / "noisy/run"), "--task=one", "--failed"])
     assert [path.name for path in (tmp_path / "noisy/run/replays").iterdir()] == ["seed0_1_one.png"]
@@ -69,8 +67,10 @@ def test_ppo_answers_new_tasks_and_noise_for_their_test_outputs_changes_nothing(
     assert "None of these" in capsys.readouterr().out
     longer = train(*settings, "arch.total_timesteps=4.1e4", *on(tasks, tmp_path / "true"))
     assert longer["step"] > summary["step"]
-    new = task({1: 6}, 2)
-    assert api.load_run(tmp_path / "true/run").solve(new)[0][0].tolist() == new["test"][0]["output"]
+    policy, new = api.load_run(tmp_path / "true/run"), task({1: 7}, 2)
+    assert policy.solve(new)[0][0].tolist() == new["test"][0]["output"]
+    ((first, second),) = policy.solve(task({0: 4, 1: 2, 2: 1, 3: 8}))  # It has too few steps.
+    assert not np.array_equal(first, second)
 
 
 @pytest.mark.slow
