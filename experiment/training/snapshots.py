@@ -37,7 +37,7 @@ def snapshot(env: Environment, state: TrainState, clock: dict[str, float]) -> Ar
 
 def restore(env: Environment, like: TrainState, saved: Saved, folder: RunFolder) -> TrainState:
     """`like` gives the structure and shapes only."""
-    shapes = jax.eval_shape(partial(_convert, env, "export_state"), like.carry.env)
+    shapes = jax.eval_shape(partial(_convert.__wrapped__, env, "export_state"), like.carry.env)
     found = from_arrays(_by_name(like, shapes), saved.arrays, folder.path)
     seed, totals = found.pop("seed"), found.pop("totals")
     found["env"] = _convert(env, "import_state", found["env"])
