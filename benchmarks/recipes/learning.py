@@ -54,7 +54,7 @@ TABLES = {
     ),
     "levels": Runs(
         "Four agents on ARC-AGI-1's levels and ConceptARC's groups",
-        dict.fromkeys(AGENTS.values(), range(1)),
+        dict.fromkeys(AGENTS.values(), range(3)),
         lambda summary: kept(summary) | {"parts": summary["parts"]},
         weighed=True,
         further=by_part,

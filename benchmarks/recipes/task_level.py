@@ -81,7 +81,7 @@ TABLES = {
     ),
     "task_agents": Runs(
         "Agents on whole tasks, at ten minutes each",
-        dict.fromkeys(AGENTS.values(), range(1)),
+        dict.fromkeys(AGENTS.values(), range(3)),
         lambda summary: heldout.kept(summary) | {"further": summary["further"]},
         further=further_scores,
     ),
