@@ -9,6 +9,7 @@ import jax.numpy as jnp
 import optax
 from flax import struct
 from jax import Array
+from jax.flatten_util import ravel_pytree
 from pydantic import NonNegativeFloat, PositiveFloat
 
 from arcbase.agents.heads.distributions import Categorical
@@ -22,6 +23,7 @@ from arcbase.agents.interface import (
     shard,
 )
 from arcbase.agents.sources import Transition
+from arcbase.envs.arc.boards import settle
 from arcbase.envs.errors import InputError
 from arcbase.envs.interface import Environment, Obs
 
@@ -48,8 +50,11 @@ class Learner(Agent):
 
     @property
     def optimiser(self) -> optax.GradientTransformation:
-        clip = optax.clip_by_global_norm(self.max_grad_norm)
-        return optax.chain(clip, optax.scale_by_adam(b2=0.99))
+        def clip(gradient: Any, _: Any) -> Any:
+            factor = self.max_grad_norm / jnp.maximum(global_norm(gradient), self.max_grad_norm)
+            return optax.tree.scale(factor, gradient)
+
+        return optax.chain(optax.stateless(clip), optax.scale_by_adam(b2=0.99))
 
     def forward(
         self, params: Params, observation: Obs, action_mask: Array
@@ -109,7 +114,7 @@ class Learner(Agent):
         direction, optimiser = self.optimiser.update(gradient, state.optimiser, state.params)
         rate = self.learning_rate * (1 - progress * (1 - self.final_learning_rate_fraction))
         params = jax.tree.map(lambda old, step: old - rate * step, state.params, direction)
-        metrics |= {"loss": value, "grad_norm": optax.tree.norm(gradient), "learning_rate": rate}
+        metrics |= {"loss": value, "grad_norm": global_norm(gradient), "learning_rate": rate}
         return state.replace(params=params, optimiser=optimiser), metrics
 
     def check_minibatches(self, num_minibatches: int) -> None:
@@ -149,10 +154,18 @@ class Learner(Agent):
         orders = jax.vmap(lambda key: jax.random.permutation(key, size))(keys)
 
         def step(state: AgentState, rows: Array) -> tuple[AgentState, Metrics]:
-            return self.gradient_step(state, loss, jax.tree.map(lambda x: x[rows], data), progress)
+            def take(x: Array) -> Array:  # Flat, a row is copied in one piece.
+                return settle(x.reshape(size, -1)[rows]).reshape(len(rows), *x.shape[1:])
+
+            return self.gradient_step(state, loss, jax.tree.map(take, data), progress)
 
         state, metrics = jax.lax.scan(step, state, orders.reshape(epochs * num_minibatches, -1))
         return state, jax.tree.map(jnp.mean, metrics)
+
+
+def global_norm(arrays: Any) -> Array:
+    """As one sum. Optax has one for each array, and XLA compiles each by itself."""
+    return jnp.linalg.norm(ravel_pytree(arrays)[0])
 
 
 def l1_norm(params: Params) -> Array:

@@ -32,7 +32,8 @@ def compiler_options(level: int = 1) -> dict[str, Any]:
     """On a CPU, LLVM's higher levels double the time to compile and do not speed training up."""
     if "xla_backend_optimization_level" in os.environ.get("XLA_FLAGS", ""):
         return {}
-    return {"xla_backend_optimization_level": level} if jax.default_backend() == "cpu" else {}
+    options = {"xla_backend_optimization_level": level, "xla_cpu_prefer_vector_width": 512}
+    return options if jax.default_backend() == "cpu" else {}
 
 
 @contextmanager

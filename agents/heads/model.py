@@ -19,6 +19,7 @@ from arcbase.agents.heads.pointing import (
     table_head,
 )
 from arcbase.agents.networks.cropping import is_worth_cropping, on_live_areas
+from arcbase.agents.networks.features_first import Dense, swap
 from arcbase.agents.networks.layers import largest
 from arcbase.envs.arc.environment import ArcEnv
 from arcbase.envs.errors import InputError
@@ -123,12 +124,17 @@ class LiveCells(nn.Module):
 
     @nn.compact
     def __call__(self, observation: Array) -> tuple[Array, Array]:
-        features, live = self.torso(observation), observation[..., :1] >= 0
-        mean = jnp.where(live, features, 0).sum((1, 2)) / live.sum((1, 2))
-        every = jnp.where(live, features, -jnp.inf).reshape(len(live), -1, features.shape[-1])
+        features, live = swap(self.torso(observation)), swap(observation)[0] >= 0
+        # Pooled over rows and then over columns, so that the loops are long in a small batch too.
+        rows, columns = live.reshape(len(live), -1), (-1, *live.shape[1:])
+        features = features.reshape(-1, *rows.shape)
+        mean = jnp.where(rows, features, 0).sum(1).reshape(columns).sum(1) / live.sum((0, 1))
+        most = largest(largest(jnp.where(rows, features, -jnp.inf), 1).reshape(columns), 1)
         if self.width:
-            features = nn.Dense(self.width, kernel_init=SMALL)(features)
-        return jnp.where(live, features, 0), jnp.hstack([mean, largest(every, 1)])
+            features = Dense(self.width, kernel_init=SMALL)(features)
+        return swap(jnp.where(rows, features, 0).reshape(-1, *live.shape)), jnp.vstack(
+            [mean, most]
+        ).T
 
 
 def make_model(network: nn.Module, spec: Any) -> Model:

@@ -4,7 +4,8 @@ import flax.linen as nn
 from jax import Array
 from pydantic import NonNegativeInt, PositiveInt
 
-from arcbase.agents.networks.layers import Conv3x3, cell_features, live_cells, maybe_normalise
+from arcbase.agents.networks.features_first import Conv3x3, Dense, cell_features, layer_norm, swap
+from arcbase.agents.networks.layers import live_cells
 
 
 class CellNet(nn.Module):
@@ -20,15 +21,15 @@ class CellNet(nn.Module):
 
     @nn.compact
     def __call__(self, observation: Array) -> Array:
-        x = nn.Dense(self.width)(cell_features(observation, self.one_hot_channels))
-        x, live = (
-            nn.relu(maybe_normalise(x, self.layer_norm)),
-            live_cells(observation, self.ignore_padding),
-        )
+        def activate(x: Array) -> Array:
+            return nn.relu(layer_norm(x) if self.layer_norm else x)
+
+        x = activate(Dense(self.width)(cell_features(observation, self.one_hot_channels)))
+        live = swap(live_cells(observation, self.ignore_padding))
         for _ in range(self.depth):
-            neighbours = Conv3x3(self.width)(live * nn.Dense(self.neighbour_width)(x))
-            x = nn.relu(maybe_normalise(nn.Dense(self.width)(x) + neighbours, self.layer_norm))
-        return x
+            neighbours = Conv3x3(self.width)(live * Dense(self.neighbour_width)(x))
+            x = activate(Dense(self.width)(x) + neighbours)
+        return swap(x)
 
 
 class CellResNet(nn.Module):
@@ -42,12 +43,12 @@ class CellResNet(nn.Module):
 
     @nn.compact
     def __call__(self, observation: Array) -> Array:
-        x = nn.Dense(self.width)(cell_features(observation))
-        live = live_cells(observation, self.ignore_padding)
+        x = Dense(self.width)(cell_features(observation))
+        live = swap(live_cells(observation, self.ignore_padding))
         for _ in range(self.depth):
-            narrow = live * nn.relu(nn.Dense(self.neighbour_width)(nn.LayerNorm()(x)))
+            narrow = live * nn.relu(Dense(self.neighbour_width)(layer_norm(x)))
             x += Conv3x3(self.width)(narrow)
             for axes in (1, 2, (1, 2)):
                 count = live.sum(axes, keepdims=True).clip(1)
-                x += nn.Dense(self.width, use_bias=False)(narrow.sum(axes, keepdims=True) / count)
-        return nn.relu(nn.LayerNorm()(x))
+                x += Dense(self.width, use_bias=False)(narrow.sum(axes, keepdims=True) / count)
+        return swap(nn.relu(layer_norm(x)))

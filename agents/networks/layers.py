@@ -10,28 +10,32 @@ from jax import Array, lax
 from arcbase.envs.arc.grids import NUM_COLOURS
 from arcbase.envs.errors import InputError
 
+COLOURS = np.arange(-1, NUM_COLOURS, dtype=np.int8)  # with that of the padding
+
 
 def is_grid(observation: Any) -> bool:
     return getattr(observation, "ndim", None) == 4
 
 
-def cell_features(observation: Array, one_hot_channels: int | None = None) -> Array:
-    """int[B, H, W, C] to f32[B, H, W, 12 C - 1], all 0 or 1.
-
-    For each channel: a one-hot of the ten colours and padding, which are categories and never
-    magnitudes; and whether it differs from the working grid, channel 0. With `one_hot_channels`,
-    only the first so many have the one-hot.
-    """
+def check_is_grid(observation: Any) -> None:
     if not is_grid(observation):
         raise InputError(
             "This network reads ARC grids, and this environment has none. Use network=mlp."
         )
+
+
+def cell_features(observation: Array) -> Array:
+    """int[B, H, W, C] to f32[B, H, W, 12 C - 1], all 0 or 1.
+
+    For each channel: a one-hot of the ten colours and padding, which are categories and never
+    magnitudes; and whether it differs from the working grid, channel 0.
+    """
+    check_is_grid(observation)
     pick = np.eye(observation.shape[-1], dtype=np.float32)
-    colours, coded = np.arange(-1, NUM_COLOURS, dtype=np.float32), pick[:, :one_hot_channels]
     # A product spreads the channels over one long axis, so that the comparison is vectorised.
     # `jax.nn.one_hot` compares eleven at a time, and takes longer than the layer that follows.
-    projection = np.hstack([coded.repeat(len(colours), 1), pick[:, 1:] - pick[:, :1]])
-    one_hot = np.tile(colours, coded.shape[1])
+    projection = np.hstack([pick.repeat(len(COLOURS), 1), pick[:, 1:] - pick[:, :1]])
+    one_hot = np.tile(COLOURS, len(pick))
     wanted = np.pad(one_hot, (0, len(pick) - 1))
     equal = observation.astype(jnp.float32) @ projection == wanted
     return (equal ^ (np.arange(len(wanted)) >= len(one_hot))).astype(jnp.float32)

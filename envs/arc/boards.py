@@ -256,15 +256,10 @@ class RowLayout(Layout):
         return any_of(((settle(board) >> self._places[:, None]) & 1) << self._places)
 
     def flood(self, seeds: Board, region: Board) -> Board:
-        """Sweeps down the rows and back up, filling along each row, until nothing is left."""
+        """Fills along the rows and the columns, until nothing is left."""
 
         def sweep(neighbour: Array, row: tuple[Array, Array]) -> tuple[Array, Array]:
-            reached, run = (row[0] | neighbour) & row[1], row[1]
-            # A carry runs to the end of its stretch: 01110 + 00010 = 10000 flips all three cells.
-            reached |= ((run + reached) ^ run) & run
-            for distance in (1, 2, 4, 8, 16):  # No carry runs downwards, so double the reach.
-                reached |= (reached >> distance) & run
-                run &= run >> distance
+            reached = _along_rows(row[0] | neighbour, row[1])
             return reached, reached
 
         def down_and_up(carry: tuple[Board, Array]) -> tuple[Board, Array]:
@@ -272,7 +267,30 @@ class RowLayout(Layout):
             up = lax.scan(sweep, jnp.uint32(0), (down, region), reverse=True)[1]
             return up, any_of(up[:-1] & region[1:] & ~up[1:]) != 0
 
-        return lax.while_loop(lambda carry: carry[1], down_and_up, (seeds, any_of(seeds) != 0))[0]
+        def all_rows_at_once(carry: tuple[Board, Array]) -> tuple[Board, Array]:
+            """Slower on a CPU, but in a sweep a GPU launches kernels for each row."""
+            reached, run = _along_rows(carry[0], region), region
+            for distance in (d for d in (1, 2, 4, 8, 16) if d < self.n):
+                run &= _lowered(run, distance // 2 or 1)  # in the region, as are so many above it
+                reached |= _lowered(reached, distance) & run | _lowered(reached & run, -distance)
+            return reached, any_of(reached & ~carry[0]) != 0
+
+        grow = down_and_up if jax.default_backend() == "cpu" else all_rows_at_once
+        return lax.while_loop(lambda carry: carry[1], grow, (seeds, any_of(seeds) != 0))[0]
+
+
+def _along_rows(seeds: Array, run: Array) -> Array:
+    reached = seeds & run
+    # A carry runs to the end of its stretch: 01110 + 00010 = 10000 flips all three cells.
+    reached |= ((run + reached) ^ run) & run
+    for distance in (1, 2, 4, 8, 16):  # No carry runs downwards, so double the reach.
+        reached |= (reached >> distance) & run
+        run &= run >> distance
+    return reached
+
+
+def _lowered(board: Board, rows: int) -> Board:
+    return lax.pad(board, np.uint32(0), [(rows, -rows, 0)])
 
 
 def layout_for(canvas: int) -> Layout:

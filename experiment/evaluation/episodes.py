@@ -15,6 +15,7 @@ from jax import Array
 
 from arcbase.agents.interface import Agent, Params, PolicyState
 from arcbase.agents.learner import Learner
+from arcbase.agents.networks.cropping import is_worth_cropping
 from arcbase.envs.arc import grids
 from arcbase.envs.arc.config import Scenario
 from arcbase.envs.arc.environment import ArcEnv
@@ -88,7 +89,7 @@ class Evaluator:
 
         Another `draw` gives other samples.
         """
-        env, size = self.env, self._batch_size(len(indices))
+        env, size = self.env, self._batch_size(len(indices), greedy)
         starts = [i for i in range(1, len(tasks)) if self.per_task and tasks[i] != tasks[i - 1]]
         places = {name: place for place, name in enumerate(dict.fromkeys(env.episode_names()))}
 
@@ -112,13 +113,15 @@ class Evaluator:
                 yield from _refilling(play, batches(own, start, stop), size)
                 continue
             for batch, key, count in batches(own, start, stop):
-                played = self._recording(play, batch, key) if record else _ends(play(batch, key))
-                yield _rows(played, slice(count))
+                if record:
+                    yield self._recording(play, batch, key, slice(count))
+                else:
+                    yield _rows(_ends(play(batch, key)), slice(count))
 
     def compile(self, params: Params, seed: int) -> None:
         """By playing no step, so that another thread can do it before it is needed."""
         greedy, count = self.settings.policy == "greedy", len(self.env.episode_names())
-        size = self._batch_size(count * (1 if greedy else self.settings.episodes))
+        size = self._batch_size(count * (1 if greedy else self.settings.episodes), greedy)
         given = self.env_params, self.agent, params
         batch, key = _begin(self.env, *given, np.zeros(size, np.int32), np.uint32(seed), 0)
         _play(self.env, greedy, *given, batch, key, stop=0)
@@ -130,10 +133,14 @@ class Evaluator:
         shown = [pair.input for task in tasks for pair in task.demonstrations]
         return shown + [pair.input for task in tasks for pair in task.tests]
 
-    def _batch_size(self, count: int) -> int:
+    def _batch_size(self, count: int, greedy: bool) -> int:
         more = 1 if jax.default_backend() == "cpu" else _GPU_FACTOR
         if isinstance(self.env.unwrapped, TaskEnv):  # A planner makes batches of its own.
             return 1 if self.agent.uses_env_model else 16 * more
+        space = self.agent.spec.action_space
+        if greedy and isinstance(self.agent, Learner) and self.agent.ignores_canvas:
+            # Its memory follows the chunks. Sampled batches stay: their keys go by their size.
+            more *= 4 if is_worth_cropping(getattr(space, "canvas", 0)) else 1
         fits = max(
             1, more * _VALUES_PER_BATCH // math.prod(self.agent.spec.observation_space.shape)
         )
@@ -141,13 +148,17 @@ class Evaluator:
         size = 16 if self.agent.uses_env_model else size  # A planner's padding would cost much.
         return min(size, 1 << (fits.bit_length() - 1))
 
-    def _recording(self, play: Callable[..., _Batch], batch: _Batch, key: Array) -> Episodes:
+    def _recording(
+        self, play: Callable[..., _Batch], batch: _Batch, key: Array, rows: slice
+    ) -> Episodes:
         """A step at a time, so that the compiled program need not hold whole episodes."""
 
         def latest() -> Episodes:
             masks = None if self.scenario else batch.episodes.action_mask
             step = batch.episodes._replace(episode_index=None, metrics={})
-            return jax.tree.map(np.asarray, step._replace(action_mask=masks))
+            return jax.tree.map(
+                lambda x: np.asarray(x)[rows].copy(), step._replace(action_mask=masks)
+            )
 
         steps = [latest()]
         while not np.asarray(batch.over).all():
@@ -156,7 +167,7 @@ class Evaluator:
         whole = jax.tree.map(lambda *each: np.stack(each, 1), *steps)
         action, reward = jax.tree.map(lambda x: x[:, 1:], (whole.action, whole.reward))
         steps_taken = whole.observation, whole.action_mask, action, reward, whole.outcome
-        return Episodes(*_ends(batch)[:3], *steps_taken)
+        return Episodes(*_rows(_ends(batch), rows)[:3], *steps_taken)
 
 
 def _refilling(

@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 
 from arcbase.agents import Agent, ReplayBuffer, Spec, Transition, ppo
+from arcbase.agents.networks import features_first
 from arcbase.agents.networks.layers import Conv3x3, cell_features
 from arcbase.envs.corridor import Corridor
 from arcbase.envs.settings import instantiate
@@ -168,6 +169,8 @@ def test_the_fast_convolution_is_flaxs():
     conv = dense | {"kernel": dense["kernel"].reshape(3, 3, 3, 6)}
     found = Conv3x3(6).apply({"params": {"Dense_0": dense}}, x)
     np.testing.assert_allclose(found, nn.Conv(6, (3, 3)).apply({"params": conv}, x), atol=1e-5)
+    first = features_first.Conv3x3(6).apply({"params": {"Dense_0": dense}}, features_first.swap(x))
+    np.testing.assert_allclose(features_first.swap(first), found, atol=1e-5)
 
 
 def test_cell_features_are_one_hot_colours_and_differences():
@@ -175,6 +178,8 @@ def test_cell_features_are_one_hot_colours_and_differences():
     one_hot = np.eye(11)[cells + 1].reshape(4, 5, 5, 33)
     wanted = np.concatenate([one_hot, cells[..., 1:] != cells[..., :1]], -1)
     assert np.array_equal(cell_features(cells), wanted)
+    first = features_first.swap(features_first.cell_features(cells, one_hot_channels=2))
+    assert np.array_equal(first, np.delete(wanted, np.s_[22:33], -1))
 
 
 def test_with_symlog_values_are_expanded_to_bootstrap_and_the_target_is_squashed():

@@ -7,10 +7,11 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 from running import train
+from scipy import ndimage
 from speed.gpu import launches
 
 from arcbase.envs import make, make_task_env
-from arcbase.envs.arc.boards import layout_for
+from arcbase.envs.arc.boards import RowLayout, layout_for
 from arcbase.envs.arc_task import operations
 from arcbase.envs.rows import update_if
 from arcbase.experiment import compiling, load_config
@@ -134,6 +135,18 @@ def test_the_branches_for_a_gpu_give_the_cpus_results(monkeypatch):
     operations._apply.clear_cache()
     jax.tree.map(np.testing.assert_array_equal, results(), on_cpu)
     operations._apply.clear_cache()
+
+
+@pytest.mark.parametrize("n", [6, 16, 17, 30])
+def test_a_gpus_flood_fills_the_connected_cells(n, monkeypatch):
+    monkeypatch.setattr(jax, "default_backend", lambda: "gpu")
+    layout, chances = RowLayout(n), np.random.default_rng(n).random((2, 64, n, n))
+    seeds, regions = chances[0] < 2 / n**2, chances[1] < np.linspace(0.5, 1, 64)[:, None, None]
+    wanted = [
+        ndimage.binary_propagation(s & r, mask=r) for s, r in zip(seeds, regions, strict=True)
+    ]
+    found = jax.jit(jax.vmap(layout.flood))(layout.pack(seeds), layout.pack(regions))
+    assert np.any(wanted) and np.array_equal(found, layout.pack(np.array(wanted)))
 
 
 def test_launches_are_multiplied_by_the_lengths_of_their_loops():
