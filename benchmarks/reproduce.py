@@ -68,7 +68,7 @@ TABLES: dict[str, Runs | Script] = {
     "beside_release": Script(
         "Whole commands beside the last release", 12, _script("speed.beside_release")
     ),
-    "gpu": Script("Compiled for an H100", 4, ["pixi", "run", "compile-for-gpu", "--save"]),
+    "gpu": Script("Compiled for an H100", 30, ["pixi", "run", "compile-for-gpu", "--save"]),
     "env_speed": Script(
         "Throughput beside JaxARC and ARCLE", 11, [*_beside("env_speed"), "--save"]
     ),

@@ -19,10 +19,8 @@ LEVELS = "entry", "easy", "medium", "hard", "multiple_solutions"  # AGI1-train h
 _FULL_SIZE = "env.scenario.name=AGI1-train arch.num_evaluation=1"
 AGENTS = {
     "PPO": f"{_FULL_SIZE} agent=ppo",
-    "DQN": f"{_FULL_SIZE} agent=dqn arch.total_timesteps=3e5",
-    "PQN": f"{_FULL_SIZE} agent=pqn arch.total_timesteps=5e5",
-    "PQN, retuned": f"{_FULL_SIZE} agent=pqn arch.total_timesteps=5e5 agent.learning_rate=1.2e-3 "
-    "agent.gamma=0.7 agent.epsilon_end=0.05",
+    "DQN": f"{_FULL_SIZE} agent=dqn arch.total_timesteps=4e5",
+    "PQN": f"{_FULL_SIZE} agent=pqn arch.total_timesteps=6e5",
     "REINFORCE": f"{_FULL_SIZE} agent=reinforce",
 }
 TRIALS = {"Recurrent PPO": "experiment=trials", "PPO, with no state": "experiment=trials agent=ppo"}

@@ -13,7 +13,7 @@ from unittest.mock import patch
 import jax
 import numpy as np
 from jax.experimental import topologies
-from measuring import Row, origin, write_rows
+from measuring import ROOT, Row, origin, read_rows, write_rows
 
 from arcbase.experiment.launch import sizes
 from arcbase.experiment.launch.composition import load_config
@@ -21,7 +21,13 @@ from arcbase.experiment.launch.prepare import prepare
 from arcbase.experiment.launch.process import explained_errors
 from arcbase.experiment.training import per_task, trainer
 
-PUBLISHED = "", "env.scenario.name=AGI1-train"
+PRESETS = sorted(f"experiment={path.stem}" for path in (ROOT / "configs/experiment").iterdir())
+PUBLISHED = (
+    "",
+    "env.scenario.name=AGI1-train",
+    "env=arc_task env.scenario.name=AGI1-train",
+    *PRESETS,
+)
 UNKNOWN_TRIPS = 3  # of a loop whose length depends on the data
 H100 = """
 platform_name: "CUDA"
@@ -102,6 +108,7 @@ def main() -> None:
     parser.add_argument("overrides", nargs="*")
     parser.add_argument("--gb", type=float, default=80, help="the card's memory (default 80)")
     parser.add_argument("--save", action="store_true")
+    parser.add_argument("--resume", action="store_true", help="keep the rows that --save has made")
     args = parser.parse_args()
     jax.config.update("jax_platforms", "cpu")
     # Machine code is not needed, and these leave the kernels and the buffers as they are.
@@ -111,7 +118,11 @@ def main() -> None:
     if not args.save:
         with explained_errors():
             return print(measure(" ".join(args.overrides), args.gb))
-    return write_rows("gpu", [measure(run, 24) | origin() for run in PUBLISHED])
+    rows = read_rows("gpu") if args.resume else []
+    for run in PUBLISHED[len(rows) :]:
+        rows.append(measure(run, 24) | origin())
+        write_rows("gpu", rows)
+    return None
 
 
 if __name__ == "__main__":

@@ -7,6 +7,7 @@ agent:
   reward_clip: null
   q_lambda: 0.8
   epsilon_start: 1.0
+  epsilon_end: 0.1
   epsilon_decay_fraction: 0.4
 arch:
   total_timesteps: 1e6
