@@ -83,19 +83,11 @@ def for_paper(table: Table) -> str:
         caption += (
             " The best of a column is bold, and those that cannot be told from it underlined."
         )
-    return "\n".join(
-        [
-            *(
-                rf"\begin{{{place}}}",
-                rf"\caption{{{_latex(caption)}}}",
-                r"\smallskip\centering\small\sbox0{%",
-            ),
-            *(rf"\begin{{tabular}}{{{'l' * len(table.headings)}}}", r"\toprule", head, r"\midrule"),
-            *(*body, r"\bottomrule", r"\end{tabular}}"),
-            r"\ifdim\wd0>\linewidth\resizebox{\linewidth}{!}{\usebox0}\else\usebox0\fi",
-            rf"\end{{{place}}}" + "\n",
-        ]
-    )
+    lines = [rf"\begin{{{place}}}", rf"\caption{{{_latex(caption)}}}"]
+    lines += [r"\smallskip\centering\small\sbox0{%", rf"\begin{{tabular}}{{{'l' * len(rows[0])}}}"]
+    lines += [r"\toprule", head, r"\midrule", *body, r"\bottomrule", r"\end{tabular}}"]
+    lines += [r"\ifdim\wd0>\linewidth\resizebox{\linewidth}{!}{\usebox0}\else\usebox0\fi"]
+    return "\n".join([*lines, rf"\end{{{place}}}", ""])
 
 
 def as_latex(tables: Sequence[Table], notes: Sequence[str]) -> str:

@@ -45,10 +45,12 @@ def paper_table(
     for key in (*keys, *groups[0].settings):
         if len({*places([*shown, key])}) > len({*places(shown)}):
             shown.append(key)
+    names = [*map(key_name, shown)]  # Two keys may end alike.
+    names = [name if names.count(name) == 1 else k for k, name in zip(shown, names, strict=True)]
     lines: dict[tuple[Cell, ...], dict[str, Cell]] = defaultdict(dict)
     for (row, column), (_, _, own) in zip(places(shown), found, strict=True):
         line = lines[row]
-        line |= {key_name(k): value_name(k, x) for k, x in zip(shown, row, strict=False)}
+        line |= dict(zip(names, map(value_name, shown, row), strict=True))
         line |= {"Metric": metric_name(own.metric), "Answer": own.answer}
         line.setdefault(column, _marked(own, [g for _, other, g in found if other == column]))
 
@@ -85,4 +87,6 @@ def _marked(group: Group, column: Sequence[Group]) -> Cell:
     if abs(gap.value) < 1e-9:
         return Marked(estimate, "best")
     unknown = min(len(best), len(scores)) == 1
-    return Marked(estimate, "near") if unknown or (gap.low or 1) <= 0 else estimate
+    return (
+        Marked(estimate, "near") if unknown or (gap.low is not None and gap.low <= 0) else estimate
+    )

@@ -59,6 +59,9 @@ def collect(paths: Sequence[Path], metric: str | None) -> tuple[list[Group], lis
             else:
                 _add(part, own, [])
         group.sets = {name: own for name, own in group.sets.items() if own.by_seed}
+    if len({_text([g.settings, g.metric, g.problem]) for g in groups.values()}) < len(groups):
+        for group in groups.values():  # Nothing else tells an extended run from the others.
+            group.settings["arch.total_timesteps"] = group.step
     return list(groups.values()), notes
 
 

@@ -135,3 +135,17 @@ def test_no_label_is_clipped(kind, sweep):
         assert figure.bbox.padded(0.5).contains(*box.min) and figure.bbox.padded(0.5).contains(
             *box.max
         )
+
+
+def test_no_score_of_the_papers_table_hides_another(tmp_path):
+    for place, (ours, theirs, step) in enumerate([(1, 1, 10), (2, 1, 10), (1, 2, 10), (1, 1, 20)]):
+        config = {"network": {"width": ours}, "sampler": {"width": theirs}}
+        write_run(tmp_path / str(place), 0, {"a": place / 4}, config=config, summary={"step": step})
+    rows = api.report(tmp_path).frame("paper").set_index("Mini-easy")
+    named = rows[["network.width", "sampler.width", "Steps"]].astype(int)
+    assert named.values.tolist() == [
+        [1, 1, 10],
+        [2, 1, 10],
+        [1, 2, 10],
+        [1, 1, 20],
+    ]
