@@ -24,7 +24,8 @@ from arcbase.envs.errors import InputError
 _is_text = re.compile(
     r"""run_dir | init_from | agent\.dataset
     | /?(experiment|agent|network|env|reward|sampler|arch|logger)(\.name)?
-    | (env\.scenario|evaluation\.scenario|evaluation\.sets\.[^.]+)(\.name|\.path)?
+    | (env\.scenario|evaluation\.scenario|evaluation\.sets\.[^.]+)
+      (\.mix\.[^.]+(?=\.))?(\.name|\.path)?
     | env\.context\.\w+\.contexts | logger\.wandb\.(project|entity|group|tags)
     | hydra\.sweep\.dir | hydra\.launcher\.(name|partition|account|qos)""",
     re.VERBOSE,

@@ -69,11 +69,17 @@ def test_inside_a_dict_only_our_paths_and_names_are_text():
             "env.context.train.contexts={007:{length:5}}",
             "evaluation.sets={a:{name:Custom,path:1_0}}",
             "+env.mine={path:1_0,name:1.5}",
+            "+env.scenario.mix={a:{name:Custom,path:2026_01,weight:2}}",
         ]
     )
     assert config["evaluation"]["scenario"] == {"name": "Custom", "path": "007", "tasks": None}
     assert config["env"]["context"]["train"]["contexts"] == {"007": {"length": 5}}
     assert config["evaluation"]["sets"]["a"]["path"] == "1_0"
+    assert config["env"]["scenario"]["mix"]["a"] == {
+        "name": "Custom",
+        "path": "2026_01",
+        "weight": 2,
+    }
     assert config["env"]["mine"] == {"path": 10, "name": 1.5}
 
 
