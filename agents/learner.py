@@ -50,11 +50,7 @@ class Learner(Agent):
 
     @property
     def optimiser(self) -> optax.GradientTransformation:
-        def clip(gradient: Any, _: Any) -> Any:
-            factor = self.max_grad_norm / jnp.maximum(global_norm(gradient), self.max_grad_norm)
-            return optax.tree.scale(factor, gradient)
-
-        return optax.chain(optax.stateless(clip), optax.scale_by_adam(b2=0.99))
+        return optax.chain(clip_by_global_norm(self.max_grad_norm), optax.scale_by_adam(b2=0.99))
 
     def forward(
         self, params: Params, observation: Obs, action_mask: Array
@@ -166,6 +162,13 @@ class Learner(Agent):
 def global_norm(arrays: Any) -> Array:
     """As one sum. Optax has one for each array, and XLA compiles each by itself."""
     return jnp.linalg.norm(ravel_pytree(arrays)[0])
+
+
+def clip_by_global_norm(limit: float) -> optax.GradientTransformation:
+    def clip(gradient: Any, _: Any) -> Any:
+        return optax.tree.scale(limit / jnp.maximum(global_norm(gradient), limit), gradient)
+
+    return optax.stateless(clip)
 
 
 def l1_norm(params: Params) -> Array:

@@ -29,14 +29,10 @@ class StoaEnv(stoa.Environment):  # type: ignore[name-defined]
         return state, _translated(timestep, stoa.StepType.FIRST)
 
     def step(self, state: Any, action: Any, env_params: EnvParams = None) -> tuple[Any, Any]:
-        (state, timestep), kinds = (
-            self.env.step(state, action, self._or_own(env_params)),
-            stoa.StepType,
-        )
-        kind = jnp.where(timestep.truncated, kinds.TRUNCATED, kinds.MID)
-        return state, _translated(
-            timestep, jnp.where(timestep.discount == 0, kinds.TERMINATED, kind)
-        )
+        state, timestep = self.env.step(state, action, self._or_own(env_params))
+        kind = jnp.where(timestep.truncated, stoa.StepType.TRUNCATED, stoa.StepType.MID)
+        kind = jnp.where(timestep.discount == 0, stoa.StepType.TERMINATED, kind)
+        return state, _translated(timestep, kind)
 
     def observation_space(self, env_params: EnvParams = None) -> Any:
         return self._spaces[0]

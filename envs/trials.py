@@ -10,6 +10,7 @@ import numpy as np
 from jax import Array
 from pydantic import Field
 
+from arcbase.envs.arc.grids import choose
 from arcbase.envs.errors import InputError
 from arcbase.envs.interface import Action, EnvParams, EnvState, Obs, TimeStep
 from arcbase.envs.spaces import ArraySpace, DictSpace, Discrete, GridSpace, ObservationSpace
@@ -57,7 +58,7 @@ class Trials(StatefulWrapper):
         now["return"] += trial.scores["return"]
         scores = {name: jnp.where(here, now[name], x) for name, x in trial.scores.items()}
         last = self._describe(action, timestep.reward, ended, params)
-        inner = jax.tree.map(lambda *two: jnp.where(again, *two), trial.first, inner)
+        inner = choose(again, trial.first, inner)
         discount, truncated = jnp.where(again, 1, timestep.discount), timestep.truncated & ~again
         state = WrappedState(inner, Trial(trial.first, trial.place + again, last, scores))
         return self._shown(state, timestep.replace(discount=discount, truncated=truncated), params)
@@ -125,9 +126,7 @@ class Trials(StatefulWrapper):
 
 
 def _scores(timestep: TimeStep) -> dict[str, Array]:
-    metrics, names = (
-        timestep.extras["episode_metrics"],
-        {"correct": "accuracy", "solved": "success"},
-    )
+    metrics = timestep.extras["episode_metrics"]
+    names = {"correct": "accuracy", "solved": "success"}
     known = [(names[name], metrics[name]) for name in names if name in metrics]
     return dict(known[:1]) | {"return": timestep.reward}

@@ -14,7 +14,7 @@ from arcbase.agents.heads.painting import Prediction
 from arcbase.agents.in_context import symmetries
 from arcbase.agents.in_context.reader import Reader, largest_side
 from arcbase.agents.interface import AgentState, Params, PolicyState
-from arcbase.agents.learner import Learner
+from arcbase.agents.learner import Learner, clip_by_global_norm
 from arcbase.agents.sources import BatchSource, Nothing
 from arcbase.envs.arc.task_files import Task
 from arcbase.envs.errors import InputError
@@ -54,7 +54,7 @@ class InContext(Learner):
         muon = optax.chain(muon, optax.scale(3.0), optax.add_decayed_weights(0.05))
         both = {"muon": muon, "adam": optax.scale_by_adam(b2=0.99)}
         return optax.chain(
-            optax.clip_by_global_norm(self.max_grad_norm),
+            clip_by_global_norm(self.max_grad_norm),
             optax.partition(both, lambda params: jax.tree.map(name, params)),
             optax.scale_by_schedule(optax.linear_schedule(0.1, 1, _WARM_UP_STEPS)),
         )

@@ -6,7 +6,7 @@ import jax
 import numpy as np
 import pytest
 from flax import serialization
-from running import QUIET, saved_arrays, train
+from running import QUIET, assert_same_run, saved_arrays, train
 from tiny import write_tasks
 
 from arcbase.agents.heads.painting import certain, likeliest
@@ -129,11 +129,19 @@ def test_settings_that_cannot_work_are_refused(mistake, message):
 
 
 @pytest.mark.parametrize("preset", ["in_context_finetune", "in_context_finetune_ppo"])
-def test_test_time_training_learns_from_the_demonstrations(preset, tmp_path):
-    """test_heldout.py shows that it learns from nothing else."""
-    tasks = {"a": task(RULES["recolour"], GRIDS[:, :3, :3])}
+def test_test_time_training_learns_from_the_demonstrations_and_not_the_test_output(
+    preset, tmp_path
+):
+    true = task(RULES["recolour"], GRIDS[:, :3, :3])
+    noisy = true | {"test": [true["test"][0] | {"output": [[9] * 20] * 7}]}
     settings = *SMALL, "agent.pretrained=false", "agent.vote_symmetries=false", "env.test_canvas=3"
     settings += ("arch.total_timesteps=800",) * ("ppo" in preset)
-    summary = train(f"experiment={preset}", *settings, *custom(tmp_path, tasks))
+    summary, other = (
+        train(f"experiment={preset}", *settings, *custom(folder, {"a": own}))
+        for folder, own in ((tmp_path, true), (tmp_path / "noisy", noisy))
+    )
+    assert other["test_accuracy_2"] == 0
+    assert_same_run(tmp_path / "run", tmp_path / "noisy/run")
+    assert len({path.read_bytes() for path in tmp_path.rglob("submission.json")}) == 1
     assert (summary["test_accuracy"], summary["tasks_seen"]) == (1, ["a"])
     assert np.any(saved_arrays(tmp_path / "run")["agent.params.params.sharpness"] != 0)

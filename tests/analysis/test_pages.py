@@ -19,7 +19,8 @@ from arcbase.experiment.commands import inspect
 pytestmark = pytest.mark.slow
 
 NAME = "<img src=x onerror=document.title=1> & 課題"
-SMALL, LARGE = (np.random.default_rng(0).integers(10, size=(n, n)) for n in (3, 30))
+SMALL = np.random.default_rng(0).integers(10, size=(3, 3))
+LARGE = SMALL.repeat(10, 0).repeat(10, 1)
 TASKS = {
     name: {"train": [own], "test": [pair(grid.tolist(), grid.T.tolist())]}
     for name, grid in ((NAME, SMALL), ("large", LARGE))
@@ -35,7 +36,7 @@ def run(tmp_path_factory):
     """It cannot submit, so it paints until it loops."""
     folder = tmp_path_factory.mktemp("pages")
     given = "env.scenario.name=Custom", f"env.scenario.path={write_tasks(folder / 'tasks', TASKS)}"
-    given += "env.action.operations=[fill_2,fill_3]", "env.max_episode_steps=40"
+    given += "env.action.operations=[flood_2,flood_3]", "env.max_episode_steps=40"
     given += (
         "env.observation_wrappers.answer_grid=false",
         "env.observation_wrappers.contextual=false",
@@ -103,11 +104,11 @@ def test_a_loop_ends_on_the_scored_grid_and_the_likeliest_actions_are_in_view(
         browse(run / "inspect.html", f"#pair={place + 1}"),
         api.load_run(run).episodes()[place],
     )
-    expect(page.locator("#heading")).to_contain_text("looped" if side == 3 else "never submitted")
+    expect(page.locator("#heading")).to_contain_text("looped")
     expect(page.locator("#actions tr").nth(4)).to_be_in_viewport(ratio=1)
     expect(page.locator("#legend")).to_be_in_viewport(ratio=1)
     (row, column), colour = np.argwhere(episode.selections[0])[0], episode.operations[0][-1]
-    words = f"fill {'red' if colour == '2' else 'green'}, row {row}, column {column}"
+    words = f"flood {'red' if colour == '2' else 'green'}, row {row}, column {column}"
     expect(page.locator(".taken td").first).to_have_text(words)
     page.keyboard.press("End")
     expect(page.locator("#status")).to_contain_text("as it was scored")

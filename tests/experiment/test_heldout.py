@@ -27,8 +27,6 @@ PRESETS = {
     "heldout_ppo": ["arch.total_timesteps=1.2e4", *TINY[-2:]],
     "heldout_pqn": ["arch.total_timesteps=1.6e4", *TINY[-2:]],
     "in_context": TINY,
-    "in_context_finetune": [*TINY, "arch.total_timesteps=1", "agent.rollout_steps=2"],
-    "in_context_finetune_ppo": [*TINY, "arch.total_timesteps=1", "agent.epochs=1"],
     "heldout_with_policy": ["arch.total_timesteps=1", "agent.networks=[]", "agent.policy_steps=1"],
 }
 PRESETS["heldout_with_policy"] += ["env.scenario.tasks=[mirror]", "agent.policy_weight=1e6"]
@@ -86,6 +84,7 @@ def scores(folder):
 
 @pytest.mark.parametrize("preset", exhaustive_with(PRESETS, "pqn", "ppo", "with_policy"))
 def test_noise_for_test_outputs_changes_no_parameter_and_no_answer(preset, trained, tmp_path):
+    """test_in_context.py does the same for test-time training."""
     rng, tasks = np.random.default_rng(1), make_tasks()
     for task in tasks.values():
         noise = (rng.integers(10, size=rng.integers(1, 31, 2)).tolist() for _ in task["test"])

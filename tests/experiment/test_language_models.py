@@ -1,6 +1,10 @@
 """`score_agent` with a scripted model."""
 
 import json
+import re
+import signal
+import subprocess
+import sys
 import threading
 
 import numpy as np
@@ -91,3 +95,34 @@ def test_a_scoring_that_is_stopped_goes_on_without_paying_twice(tmp_path):
     resumed = api.score_agent(model, "model", tmp_path / "run", given, workers=3)
     assert (sorted(calls), resumed) == (every, whole)
     assert len([*map(json.loads, transcript.read_text().splitlines())]) == 14
+
+
+SCRIPT = """
+import os, signal, sys
+import numpy as np
+from arcbase.experiment import api
+
+def model(observation):
+    call = f"{observation.input[0, 0]}.{observation.attempt}"
+    if call == sys.argv[1]:
+        os.kill(os.getpid(), signal.SIGKILL)
+    print("asked", call, flush=True)
+    return str(np.fliplr(observation.input) if call < "5" else [[9]])
+
+given = "env.scenario.name=Custom", "env.scenario.path=tasks"
+print("scored", api.score_agent(model, "model", "run", given)["test_accuracy"])
+"""
+
+
+@pytest.mark.slow
+def test_a_scoring_that_is_killed_asks_only_for_what_is_missing(tmp_path):
+    def score(fatal_call):
+        command = [sys.executable, "-c", SCRIPT, fatal_call]
+        done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+        return done.returncode, " ".join(re.findall(r"(?:asked|scored) (\S+)", done.stdout))
+
+    pairs = [{"input": [[c, 0]], "output": [[0, c]]} for c in range(1, 6)]
+    tasks = {f"t{i}": {"train": pairs[:1], "test": [pair]} for i, pair in enumerate(pairs[1:])}
+    write_tasks(tmp_path / "tasks", tasks)
+    assert score("3.2") == (-signal.SIGKILL, "2.1 2.2 3.1")
+    assert score("none") == (0, "3.2 4.1 4.2 5.1 5.2 0.75")
