@@ -5,7 +5,7 @@ from statistics import fmean
 
 from matplotlib.figure import Figure
 from measuring import Row
-from recipes.task_level import AGENTS, BUDGETS, SEARCHES, SETS, WAYS, run_of
+from recipes.task_level import AGENTS, BUDGETS, READS, SEARCHES, SETS, WAYS, run_of
 
 from arcbase.analysis.formats import markdown_table
 from publish.layout import runs_of, slowest_minutes
@@ -43,6 +43,11 @@ def task_agents(rows: list[Row]) -> str:
             lines.append([name, *cost, _seeds(runs), *map(_seeds, further)])
     scores = "Mini-untouched", "AGI1-eval", "Mini-untouched, 32", "AGI1-eval, 32"
     return markdown_table(["With hand-made operations", "Steps", "Minutes", *scores], lines)
+
+
+def task_reads(rows: list[Row]) -> str:
+    lines = [[name, _seeds(runs_of(overrides, rows))] for name, overrides in READS.items()]
+    return markdown_table(["`network.reads`", "Mini-untouched"], lines)
 
 
 def task_budgets(rows: list[Row]) -> str:

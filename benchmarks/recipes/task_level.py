@@ -33,6 +33,10 @@ AGENTS = {  # Each has the steps that fit into ten minutes of one core.
         ("AlphaZero", "agent=alphazero", "1.1e5"),
     ]
 }
+READS = {
+    f"`{reads}`": f"{_SHORT} evaluation.samples=1 network.reads={reads} arch.total_timesteps=1e5"
+    for reads in ("[fit]", "[grids]", "[fit,grids]")
+}
 # A beam's widths, by the steps of an episode. The blind search did best on Mini-dev with few steps.
 _DEEP, _WIDE = [(1, 5), (4, 13), (42, 13), (420, 13)], [(1, 5), (12, 5), (126, 5), (630, 9)]
 BUDGETS = [198 * (1 + width * (steps - 1)) for width, steps in _DEEP]  # A node tries every action.
@@ -59,7 +63,7 @@ def kept(summary: Row) -> Row:
 
 
 def further_scores(folder: Path, summary: Row) -> Row:
-    """Of one episode on AGI1-eval; for PPO as it is by default, also of 32 on both sets."""
+    """Of one episode on AGI1-eval; for PPO, also of 32 on both sets."""
 
     def scores(scenario: str, samples: int) -> Row:
         given = f"evaluation.scenario={scenario}", f"evaluation.samples={samples}"
@@ -67,9 +71,8 @@ def further_scores(folder: Path, summary: Row) -> Row:
         named = NamedSet([*setup.scenarios.evaluation], setup.evaluator)
         return per_task_scores(named.scores(TrainedOn.stored(run), params)["per_task"])
 
-    config = RunFolder(folder).config()
-    is_default = (config["agent"]["name"], config["network"]["reads"]) == ("ppo", ["fit"])
-    wanted = [("AGI1-eval", 1), ("AGI1-eval", 32), ("Mini-untouched", 32)][: 1 + 2 * is_default]
+    is_ppo = RunFolder(folder).config()["agent"]["name"] == "ppo"
+    wanted = [("AGI1-eval", 1), ("AGI1-eval", 32), ("Mini-untouched", 32)][: 1 + 2 * is_ppo]
     return {"further": {f"{name} {count}": scores(name, count) for name, count in wanted}}
 
 
@@ -84,6 +87,9 @@ TABLES = {
         dict.fromkeys(AGENTS.values(), range(3)),
         lambda summary: heldout.kept(summary) | {"further": summary["further"]},
         further=further_scores,
+    ),
+    "task_reads": Runs(
+        "What the network reads", dict.fromkeys(READS.values(), range(1)), heldout.kept
     ),
     "task_budgets": Runs(
         "Test pairs against the actions tried on a task",
