@@ -20,7 +20,7 @@ _FULL_SIZE = "env.scenario.name=AGI1-train arch.num_evaluation=1"
 AGENTS = {
     "PPO": f"{_FULL_SIZE} agent=ppo",
     "DQN": f"{_FULL_SIZE} agent=dqn arch.total_timesteps=4e5",
-    "PQN": f"{_FULL_SIZE} agent=pqn arch.total_timesteps=6e5",
+    "PQN": f"{_FULL_SIZE} agent=pqn arch.total_timesteps=1.5e6",
     "REINFORCE": f"{_FULL_SIZE} agent=reinforce",
 }
 TRIALS = {"Recurrent PPO": "experiment=trials", "PPO, with no state": "experiment=trials agent=ppo"}
