@@ -41,6 +41,7 @@ class Vote(TaskSolver):
     networks: tuple[NetworkMember, ...] = struct.field(pytree_node=False)
     left_out: NonNegativeInt = struct.field(pytree_node=False)  # extra copies of each member
     mistake_factor: Fraction
+    painter_weight: NonNegativeFloat = 1.0  # 0 leaves the vote to the programs and the policy
 
     programs: ProgramSearch | None = struct.field(default=None, pytree_node=False)
     even_bits: NonNegativeFloat = 0.0  # A program of this length weighs as much as all painters.
@@ -92,6 +93,8 @@ class Vote(TaskSolver):
             raise InputError("agent.programs and an agent.even_bits over 0 need each other.")
         if self.max_painted_side < 30 and not self.programs:
             raise InputError("agent.max_painted_side leaves tasks to agent.programs: set those.")
+        if not self.painter_weight and not self.policy_steps:
+            raise InputError("agent.painter_weight=0 is for experiment=heldout_with_policy.")
         if any(own := (self.policy_steps, self.policy_learning_rate, self.policy_weight)):
             if not all(own):
                 raise InputError(
@@ -211,7 +214,8 @@ class Vote(TaskSolver):
         """The winners and runners-up, int[B, 2, H, W], and their scores per copy of a member."""
         side, spare = self.painted_side, observation.shape[1] - self.painted_side
         observation = observation[:, :side, :side]
-        features, weights = self.features(observation[..., 1:2]), params["weights"].ravel()
+        features = self.features(observation[..., 1:2])
+        weights = self.painter_weight * params["weights"].ravel()
         own = zip(self.members, params["members"], strict=True)
         beliefs = [jax.lax.map(partial(m.predict, features=features), p) for m, p in own]
         if self.policy_steps:

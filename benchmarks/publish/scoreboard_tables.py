@@ -4,7 +4,7 @@ from statistics import mean
 
 from measuring import Row, read_rows
 from recipes.in_context import UNTOUCHED
-from recipes.scoreboard import ENTRIES, SETS, Entry, parts_of
+from recipes.scoreboard import ENTRIES, SETS, UNTUNED, Entry, parts_of
 
 from arcbase.analysis.formats import markdown_table
 from publish.layout import runs_of
@@ -26,6 +26,10 @@ def scoreboard(rows: list[Row]) -> str:
 def vote_peak(rows: list[Row]) -> str:
     runs = [run for runs in _cells(ENTRIES["The vote"], rows)[1:] for run in runs]
     return f"{max((run['peak_mb'] for run in runs), default=0) / 1000:.1f}"
+
+
+def vote_untuned(rows: list[Row]) -> str:
+    return percents(runs) if (runs := runs_of(UNTUNED, rows)) else "Not run."
 
 
 def _cells(entry: Entry, rows: list[Row]) -> list[list[Row]]:

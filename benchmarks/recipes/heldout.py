@@ -20,6 +20,7 @@ TABLES = {
         {
             "experiment=heldout": range(3),
             "experiment=heldout_with_policy": range(3),
+            "experiment=heldout_with_policy agent.painter_weight=0": range(3),
             "experiment=heldout_imitation": range(5),
             "experiment=heldout_vectors": range(5),
             "experiment=heldout_ppo": range(3),

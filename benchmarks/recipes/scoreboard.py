@@ -17,7 +17,8 @@ from recipes.runs import Runs
 
 SETS = {"Concept-all": 160, "AGI1-eval": 400, "AGI2-eval": 120}  # with their numbers of tasks
 PART = 100
-_SELECTIONS = {"sides", "part"}
+UNTUNED = "experiment=heldout env.scenario.name=AGI1-train every=1:2"
+_SELECTIONS = {"sides", "part", "every"}
 
 
 class Entry(NamedTuple):
@@ -67,15 +68,16 @@ def with_tasks(overrides: list[str]) -> list[str]:
     """Spells out a selection of tasks.
 
     `sides=A:B` takes those of these sizes, on a canvas that just holds them. `part=A:B` is a slice
-    of the tasks by size.
+    of the tasks by size. `every=A:B` is every Bth task from the Ath.
     """
     given = {key_of(each): each.partition("=")[2] for each in overrides}
     spans = {key: [*map(int, given[key].split(":"))] for key in given.keys() & _SELECTIONS}
     if not spans:
         return overrides
     tasks = load_scenario(Scenario(name=given["env.scenario.name"]))
+    first, step = spans.get("every", (0, 1))
     least, most = spans.get("sides", (1, MAX_SIDE))
-    tasks = [task for task in tasks if least <= task.side <= most]
+    tasks = [task for task in tasks[first::step] if least <= task.side <= most]
     if "part" in spans:  # Tasks of one size share a compiled program.
         tasks = sorted(tasks, key=lambda task: task.side)[slice(*spans["part"])]
     names = ",".join(f"'{task.name}'" for task in tasks)
@@ -91,7 +93,8 @@ def kept(summary: Row) -> Row:
 TABLES = {
     "scoreboard": Runs(
         "Test pairs of ConceptARC, ARC-AGI-1 and ARC-AGI-2",
-        {run: range(1) for e in ENTRIES.values() for name in SETS for run in parts_of(e, name)},
+        {run: range(1) for e in ENTRIES.values() for name in SETS for run in parts_of(e, name)}
+        | {UNTUNED: range(1)},
         kept,
         weighed=True,
         expand=with_tasks,

@@ -7,6 +7,7 @@ defaults:
 agent:
   policy_steps: 4
   policy_learning_rate: 0.025
+  painter_weight: 1.0
   policy_weight: 2.0  # A copy of another painter has at most 1, and there are 6.
 env:
   test_context_pairs: all

@@ -11,7 +11,7 @@ from arcbase.solvers.programs.rules import TESTS, Condition, Lookup
 
 _KINDS = {np.int8: "colour", np.uint16: "set"}
 _NUMBERS = {0: 0.5, 1: 1.5, 2: 2.5, -1: 3, 3: 3.5, 4: 4, -2: 4.5, 5: 4.5, 6: 5, 7: 5, 8: 5, 9: 5}
-_ROLES = {"background": 0.5, "colour": 1.5, "rarest colour": 4, "commonest colour": 4}
+ROLES = {"background": 0.5, "colour": 1.5, "rarest colour": 4, "commonest colour": 4}
 
 
 class Evidence:
@@ -24,7 +24,7 @@ class Evidence:
         outputs: Sequence[Grid],
         lookups: bool,
     ) -> None:
-        features = {name: np.concatenate([own[name] for own in each], None) for name in each[0]}
+        features = {name: np.concatenate([own[name] for own in each], None) for name in bits}
         target = np.concatenate(outputs, None)
         pair = np.repeat(np.arange(len(outputs)), [output.size for output in outputs])
         self.pairs = _packed(pair == np.arange(len(outputs))[:, None])
@@ -83,7 +83,7 @@ def _conditions(
     features: Features,
 ) -> Iterator[tuple[list[str], str, int | str, float, np.ndarray]]:
     """Each test of all the features of one kind, with the bits of its value."""
-    roles = _ROLES | dict.fromkeys(COLOURS.tolist(), 3.0)
+    roles = ROLES | dict.fromkeys(COLOURS.tolist(), 3.0)
     tests: dict[str, list[tuple]] = {
         "colour": [("is", *role) for role in roles.items()],
         "set": [("has", *role) for role in roles.items()],

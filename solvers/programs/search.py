@@ -10,10 +10,11 @@ from collections.abc import Iterator, Sequence
 from typing import Any, Literal
 
 import numpy as np
-from pydantic import PositiveInt
+from pydantic import PositiveInt, field_validator
 
 from arcbase.envs.settings import Settings
-from arcbase.solvers.programs.evidence import Evidence
+from arcbase.solvers.programs.crops import WHOLE
+from arcbase.solvers.programs.evidence import ROLES, Evidence
 from arcbase.solvers.programs.features.cells import Features
 from arcbase.solvers.programs.grids import Grid, tally
 from arcbase.solvers.programs.induction import Draft, beam_search, variants
@@ -34,6 +35,18 @@ class ProgramSearch(Settings):
     stages: PositiveInt
     lookups: bool = True
     without: tuple[Literal[tuple(FAMILIES)], ...] = ()  # type: ignore[valid-type]
+    unused: tuple[str, ...] = ()  # No feature or crop with one of these in its name is tried.
+
+    @field_validator("unused")
+    @classmethod
+    def _spares_what_every_search_reads(cls, unused: tuple[str, ...]) -> tuple[str, ...]:
+        for words in unused:
+            if any(words in name for name in (*ROLES, WHOLE)):
+                raise ValueError(f"'{words}' rules out a feature that every search reads")
+        return unused
+
+    def offered(self, name: str) -> bool:
+        return not any(words in name for words in self.unused)
 
     def __call__(self, pairs: Pairs, seed: int) -> list[Program]:
         """The best programs, best first. There are none if no view gives the outputs' sizes.
@@ -53,7 +66,8 @@ class ProgramSearch(Settings):
         rng = np.random.default_rng(seed)
         programs: list[Program] = []
         tried = [
-            likely_views(pairs, background)[: self.views] for background in _backgrounds(pairs)
+            likely_views(pairs, background, self.offered)[: self.views]
+            for background in _backgrounds(pairs)
         ]
         for alike in filter(None, itertools.chain(*itertools.zip_longest(*tried))):
             view, least = next(iter(alike)), min(alike.values())
@@ -86,7 +100,8 @@ class ProgramSearch(Settings):
             ),
             strict=True,
         )
-        evidence = Evidence(each, bits[0], [output for _, output in pairs], self.lookups)
+        offered = {name: cost for name, cost in bits[0].items() if self.offered(name)}
+        evidence = Evidence(each, offered, [output for _, output in pairs], self.lookups)
         drafts = beam_search(evidence, self.beam_width, bound - start.bits)
 
         def program(draft: Draft, bits: float) -> Program:

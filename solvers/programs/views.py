@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -52,7 +52,9 @@ class View(NamedTuple):
         return own[self.layer], own | summary(grid, background, (height, width))
 
 
-def likely_views(pairs: Pairs, background: int | None) -> list[dict[View, float]]:
+def likely_views(
+    pairs: Pairs, background: int | None, offered: Callable[[str], bool] = bool
+) -> list[dict[View, float]]:
     """The views that give every output's size, with their bits, the most promising first.
 
     Those in one dict do the same to all the demonstrations.
@@ -64,7 +66,7 @@ def likely_views(pairs: Pairs, background: int | None) -> list[dict[View, float]
     each = [crops(grid, own) for (grid, _), own in zip(pairs, backgrounds, strict=True)]
     alike: dict[tuple, dict[str, float]] = defaultdict(dict)
     for place, name in enumerate(each[0]):
-        if all(name in own for own in each):
+        if offered(name) and all(name in own for own in each):
             same = tuple((own[name].shape, own[name].tobytes()) for own in each)
             alike[same][name] = math.log2(1 + min(place, 30)) + 2 * ("," in name)
 

@@ -168,7 +168,9 @@ def test_the_search_for_programs_stops_and_resumes_at_the_next_task(vote, tmp_pa
     assert (tmp_path / "submission.json").read_text() == (whole / "submission.json").read_text()
 
 
-@pytest.mark.parametrize("key", ["even_bits=8", "max_painted_side=6", "policy_weight=1"])
+@pytest.mark.parametrize(
+    "key", ["even_bits=8", "max_painted_side=6", "policy_weight=1", "painter_weight=0"]
+)
 def test_a_setting_for_a_part_that_the_vote_lacks_is_refused(key):
     with pytest.raises(InputError, match=key.partition("=")[0]):
         prepare(load_config(["agent=vote", f"+agent.{key}"]))

@@ -112,3 +112,20 @@ def test_any_grids_give_valid_answers(seed):
         assert set(found.ravel()) <= set(range(10))
         assert 1 <= min(found.shape) <= max(found.shape) <= 30
         assert np.isfinite(bits)
+
+
+@pytest.mark.parametrize(
+    ("make", "words"), [(crop_the_largest, "with most area"), (recolour_the_largest, "rank from")]
+)
+def test_no_program_names_what_is_unused(make, words):
+    def named(*unused):
+        found = ProgramSearch(beam_width=3, views=2, stages=1, unused=unused)(pairs_of(make, 3), 0)
+        return words in str(found)
+
+    assert named()
+    assert not named(words)
+
+
+def test_what_every_search_reads_cannot_be_unused():
+    with pytest.raises(ValueError, match="'colour' rules out"):
+        ProgramSearch(beam_width=1, views=1, stages=1, unused=["colour"])
