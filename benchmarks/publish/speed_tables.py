@@ -204,6 +204,11 @@ def beside_release(rows: list[Row]) -> str:
     )
 
 
+def gpu_presets(rows: list[Row]) -> str:
+    needs = [row["gb"] for row in rows if row["overrides"].startswith("experiment=")]
+    return f"Of the {len(needs)} presets, the largest update needs {max(needs, default=0):.1f} GB."
+
+
 def gpu(rows: list[Row]) -> str:
     lines = [
         [
@@ -212,6 +217,7 @@ def gpu(rows: list[Row]) -> str:
             f"{1024 * row['launches'] / row['steps_per_update']:,.0f}",
         ]
         for row in rows
+        if not row["overrides"].startswith("experiment=")
     ]
     headings = "Overrides", "The card's GB", "Environments", "GB needed", "Launches for 1,024 steps"
     return markdown_table(headings, lines)

@@ -118,10 +118,10 @@ def main() -> None:
     if not args.save:
         with explained_errors():
             return print(measure(" ".join(args.overrides), args.gb))
-    rows = read_rows("gpu") if args.resume else []
-    for run in PUBLISHED[len(rows) :]:
-        rows.append(measure(run, 24) | origin())
-        write_rows("gpu", rows)
+    rows = {row["overrides"]: row for row in read_rows("gpu") if args.resume}
+    for run in (run for run in PUBLISHED if run not in rows):
+        rows[run] = measure(run, 24) | origin()
+        write_rows("gpu", [rows[each] for each in PUBLISHED if each in rows])
     return None
 
 

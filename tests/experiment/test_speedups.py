@@ -12,7 +12,9 @@ from speed.gpu import launches
 
 from arcbase.envs import make, make_task_env
 from arcbase.envs.arc.boards import RowLayout, layout_for
-from arcbase.envs.arc_task import operations
+from arcbase.envs.arc_task import images, operations
+from arcbase.envs.arc_task.operations import objects
+from arcbase.envs.arc_task.scene import Scene
 from arcbase.envs.rows import update_if
 from arcbase.experiment import compiling, load_config
 from arcbase.experiment.launch import sizes
@@ -147,6 +149,24 @@ def test_a_gpus_flood_fills_the_connected_cells(n, monkeypatch):
     ]
     found = jax.jit(jax.vmap(layout.flood))(layout.pack(seeds), layout.pack(regions))
     assert np.any(wanted) and np.array_equal(found, layout.pack(np.array(wanted)))
+
+
+@pytest.mark.parametrize("patches", [False, True])
+def test_a_gpu_finds_the_same_regions(patches, monkeypatch):
+    rng = np.random.default_rng(0)
+    layers = rng.integers(2, size=(32, 30, 30), dtype=np.int8) * np.arange(32)[:, None, None] % 2
+    layers[rng.random(layers.shape) > np.linspace(0, 1, 32)[:, None, None]] = -1
+
+    def regions():
+        def of(layer):
+            return objects._regions(Scene(None, images.pack(layer), None, None), patches)
+
+        return jax.jit(jax.vmap(of))(np.int8(layers))
+
+    on_cpu = regions()
+    monkeypatch.setattr(jax, "default_backend", lambda: "gpu")
+    assert on_cpu.area.max() > 500
+    jax.tree.map(np.testing.assert_array_equal, regions(), on_cpu)
 
 
 def test_launches_are_multiplied_by_the_lengths_of_their_loops():

@@ -66,6 +66,20 @@ def _labels(selected: Board, joins: Board) -> Array:
     return jnp.int32(sum((plane[:, None] >> columns & 1) << k for k, plane in enumerate(planes)))
 
 
+def _labels_on_gpu(selected: Board, joins: Board) -> Array:
+    """The same, by hooking and pointer jumping. A sweep would launch kernels for each row."""
+    rows, columns = np.indices((len(selected),) * 2, np.int32)
+    joined = joins[..., None] >> np.uint32(columns) & 1 == 1
+
+    def merge(labels: Array) -> Array:
+        around = jnp.stack([jnp.roll(labels, step, (0, 1)) for step in images.STEPS])
+        highest = jnp.maximum(labels, (around * joined).max(0))
+        labels = _collect(labels, highest, "max")[labels]
+        return labels[labels >> 5, labels & 31]
+
+    return until_settled(merge, jnp.asarray(rows * 32 + columns))
+
+
 def _collect(labels: Array, values: Array, how: str = "add", size: int = 1024) -> Array:
     """By label, the sum or the maximum of the values, none of which is negative."""
     totals = jnp.zeros((size, *values.shape[2:]), jnp.int32).at[settle(labels)]
@@ -82,7 +96,8 @@ def _regions(scene: Scene, patches: bool) -> Regions:
     joins = images.cells(around) & scene.selected
     if patches:
         joins = jnp.where(np.arange(8)[:, None] < 4, images.equal(scene.layer, around), 0)
-    labels = settle(jnp.where(colours >= 0, _labels(scene.selected, joins), _NO_REGION))
+    find = _labels if jax.default_backend() == "cpu" else _labels_on_gpu
+    labels = settle(jnp.where(colours >= 0, find(scene.selected, joins), _NO_REGION))
     rows, columns = places(colours)
     sides = _collect(labels, jnp.stack([31 - rows, 31 - columns, columns], -1), "max")
     sides = _at(sides[:, 0] << 10 | sides[:, 1] << 5 | sides[:, 2], labels)
