@@ -14,7 +14,7 @@ from jax import Array
 from arcbase.envs.arc.boards import Board, settle
 from arcbase.envs.arc_task import images
 from arcbase.envs.arc_task.scene import Layers, Scene
-from arcbase.envs.generated.cells import Box, places, until_settled
+from arcbase.envs.generated.cells import Box, neighbours, places, until_settled
 
 _NO_REGION = 1023  # the label of every cell outside the layer
 
@@ -72,7 +72,7 @@ def _labels_on_gpu(selected: Board, joins: Board) -> Array:
     joined = joins[..., None] >> np.uint32(columns) & 1 == 1
 
     def merge(labels: Array) -> Array:
-        around = jnp.stack([jnp.roll(labels, step, (0, 1)) for step in images.STEPS])
+        around = jnp.stack(neighbours(labels, 8))
         highest = jnp.maximum(labels, (around * joined).max(0))
         labels = _collect(labels, highest, "max")[labels]
         return labels[labels >> 5, labels & 31]
