@@ -1,4 +1,7 @@
-"""Runs the training command as a user would, and keeps measurements in results/."""
+"""Runs the training command as a user would, and keeps measurements in results/.
+
+As a script it keeps the `rows()` of a module: python -m measuring MODULE TABLE FOLDER.
+"""
 
 import json
 import os
@@ -7,6 +10,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Mapping, Sequence
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +18,7 @@ from arcbase.experiment.storage.provenance import provenance
 
 ROOT = Path(__file__).parents[1]
 RESULTS = ROOT / "results"
+TEST_SCORES = "test_accuracy", "test_accuracy_2"
 
 type Row = dict[str, Any]
 
@@ -51,10 +56,10 @@ def peak_mb(usage: Any) -> float:
     return usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6
 
 
-def per_task_scores(tasks: Mapping[str, Mapping[str, Any]]) -> Row:
-    """The test scores with one attempt and with two, as lists in the scenario's order."""
-    names = "test_accuracy", "test_accuracy_2"
-    return {name: [task[name] for task in tasks.values()] for name in names}
+def per_task_scores(tasks: Mapping[str, Row], names: Sequence[str] = TEST_SCORES) -> Row:
+    """Those of the metrics that the tasks have, as lists in the scenario's order."""
+    known = (name for name in names if all(name in task for task in tasks.values()))
+    return {name: [task[name] for task in tasks.values()] for name in known}
 
 
 def read_rows(name: str, folder: Path = RESULTS) -> list[Row]:
@@ -62,9 +67,7 @@ def read_rows(name: str, folder: Path = RESULTS) -> list[Row]:
     return [*map(json.loads, path.read_text().splitlines())] if path.exists() else []
 
 
-def write_rows(name: str, rows: list[Row], folder: Path | None = None) -> None:
-    """By default in results/, unless reproduce.py has asked for another folder."""
-    folder = folder or Path(os.environ.get("ARCBASE_RESULTS", RESULTS))
+def write_rows(name: str, rows: list[Row], folder: Path) -> None:
     draft = folder / f".{name}.tmp"
     draft.write_text("".join(json.dumps(row) + "\n" for row in rows))
     draft.replace(folder / f"{name}.jsonl")
@@ -74,3 +77,8 @@ def origin(summary: Row | None = None) -> Row:
     """The commit and hardware of a run's summary, or else of this process."""
     facts = summary or provenance()
     return {key: facts[key] for key in ("git_commit", "hardware")}
+
+
+if __name__ == "__main__":
+    module, table, folder = sys.argv[1:]
+    write_rows(table, [row | origin() for row in import_module(module).rows()], Path(folder))

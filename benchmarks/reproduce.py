@@ -5,28 +5,17 @@ Without --save nothing in results/ changes. Started again, it runs only what it 
 
 import argparse
 import dataclasses
-import os
 import sys
 from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 import tables
+from layout import grouped, matrix
 from measuring import RESULTS, ROOT, Row, read_rows
-from publish.layout import grouped
-from publish.score_tables import scores_of
-from recipes import (
-    classic,
-    comparisons,
-    heldout,
-    in_context,
-    learning,
-    offline,
-    planning,
-    scoreboard,
-    task_level,
-)
+from recipes.classic import metric_of
 from recipes.runs import OUT, Runs, Script
+from tables import TABLES
 
 from arcbase.analysis.formats import markdown_table
 from arcbase.experiment.commands.arguments import output_path
@@ -43,43 +32,6 @@ ROWS = Kind(
 )
 
 
-def _script(name: str) -> list[str]:
-    return [sys.executable, "-m", name]
-
-
-def _beside(name: str) -> list[str]:
-    return ["pixi", "run", "-e", "peers", "python", "-m", f"speed.{name}"]
-
-
-TABLES: dict[str, Runs | Script] = {
-    **task_level.TABLES,
-    "lookahead": Script("Actions tried a second on whole tasks", 1, _script("speed.lookahead")),
-    **scoreboard.TABLES,
-    **comparisons.TABLES,
-    **heldout.TABLES,
-    "ablation": Script("What each ingredient adds to the vote", 35, _script("recipes.ablation")),
-    **in_context.TABLES,
-    "generator": Script("Generated tasks a second", 2, _script("speed.generator")),
-    **offline.TABLES,
-    "people_import": Script("What becomes of people's recordings", 1, _script("recipes.people")),
-    **planning.TABLES,
-    **learning.TABLES,
-    **classic.TABLES,
-    "beside_release": Script(
-        "Whole commands beside the last release", 12, _script("speed.beside_release")
-    ),
-    "gpu": Script("Compiled for an H100", 30, ["pixi", "run", "compile-for-gpu", "--save"]),
-    "env_speed": Script(
-        "Throughput beside JaxARC and ARCLE", 11, [*_beside("env_speed"), "--save"]
-    ),
-    "observation_cost": Script("Where a step's time goes", 1, _beside("observation_cost")),
-    "training_peer": Script("PPO on our environment and JaxARC's", 2, _beside("training_peer")),
-    "gym_speed": Script("Gymnasium beside ARCLE", 1, _beside("gym_speed")),
-    "training_profile": Script("Where an update's time goes", 1, _script("speed.training_profile")),
-    "scaling": Script("Ten times the environments, tasks or steps", 5, _script("speed.scaling")),
-}
-
-
 def listing() -> str:
     lines = []
     for name, recipe in TABLES.items():
@@ -90,6 +42,21 @@ def listing() -> str:
             how = "one run at a time" if recipe.timed else "shared among the cores"
             lines.append([name, recipe.about, str(len(recipe.jobs)), f"{minutes:.0f}, {how}"])
     return markdown_table(["Table", "Shows", "Runs", "Minutes"], lines)
+
+
+def scores_of(runs: list[Row]) -> np.ndarray:
+    """[seeds, tasks], of the score that a table is about."""
+    first = runs[0]
+    for name in first.keys() & {"returns", "scores"}:
+        return np.array([[*run[name].values()] for run in runs])
+    if "test_pairs" in first or "variant" in first:
+        name = "test_accuracy"
+    elif "experiment=arcle" in first["overrides"]:
+        name = "success_rate"
+    else:
+        name = "accuracy" if "accuracy" in first else metric_of(first)
+    scores = matrix(runs, name)
+    return scores[:, ~np.isnan(scores).any(0)]
 
 
 def tolerance(committed: np.ndarray) -> float:
@@ -123,12 +90,7 @@ def reproduce(name: str, folder: Path, quick: bool, save: bool) -> bool:
     check_outputs([(rows_file, ROWS)], results)
     check_outputs([], runs)
     make_folder(results)
-    if isinstance(recipe, Runs):
-        recipe = _shortened(recipe) if quick else recipe
-        recipe.fill(name, results, runs)
-    elif not read_rows(name, results):
-        os.environ["ARCBASE_RESULTS"] = str(results)
-        recipe.measure()
+    (_shortened(recipe) if quick else recipe).fill(name, results, runs)
     rows = read_rows(name, results)
     text = "\n\n".join(tables.LAYOUTS[layout](rows) for layout in tables.layouts_of(name))
     print(f"\n{text}\n")

@@ -1,28 +1,28 @@
 """Rewrites the published tables and the plots from the numbers in results/*.jsonl.
 
 A table stands between the lines <!-- table LAYOUT FILE --> and <!-- end -->; within a line of text
-the same marks hold one figure. The layout is a function of one of the *_tables modules, and the
+the same marks hold one figure. The layout is a function in recipes/ or in speed/tables.py, and the
 file has its name unless another is given.
 """
 
 import re
+from importlib import import_module
+from pkgutil import iter_modules
 
+import recipes
 from measuring import RESULTS, ROOT, read_rows
-from publish import (
-    comparison_tables,
-    in_context_tables,
-    play_tables,
-    score_tables,
-    scoreboard_tables,
-    speed_tables,
-    task_tables,
-)
-from recipes import task_level
 
 PAGES = (ROOT / "README.md", *sorted(ROOT.glob("results/*.md")))
-LAYOUTS = vars(score_tables) | vars(speed_tables) | vars(comparison_tables) | vars(task_tables)
-LAYOUTS |= vars(in_context_tables) | vars(play_tables) | vars(scoreboard_tables)
-
+_NAMES = *(f"recipes.{module.name}" for module in iter_modules(recipes.__path__)), "speed.tables"
+_MODULES = [vars(import_module(name)) for name in _NAMES]
+TABLES = {name: x for module in _MODULES for name, x in module.get("TABLES", {}).items()}
+LAYOUTS = {name: x for module in _MODULES for name, x in module.items() if callable(x)}
+PLOTS = {  # with the file that each shows
+    "throughput": "env_speed",
+    "budgets": "task_budgets",
+    "num_tasks": "generated",
+    "operations": "planning",
+}
 _TABLE = re.compile(r"<!-- table ([\w ]+) -->(\n?).*?<!-- end -->", re.DOTALL)
 
 
@@ -45,14 +45,10 @@ def rebuilt(page: str) -> str:
 def rewrite() -> None:
     for path in PAGES:
         path.write_text(rebuilt(path.read_text("utf-8")), "utf-8")
-    if speeds := read_rows("env_speed"):
-        speed_tables.plot_throughput(speeds, RESULTS / "throughput.png")
-    if len(budgets := read_rows("task_budgets")) == len(task_level.TABLES["task_budgets"].jobs):
-        task_tables.plot_budgets(budgets, RESULTS / "budgets.png")
-    if generated := read_rows("generated"):
-        in_context_tables.plot_num_tasks(generated, RESULTS / "num_tasks.png")
-    if (planning := read_rows("planning")) and read_rows("people_import"):
-        play_tables.plot_operations(planning, RESULTS / "operations.png")
+    for plot, name in PLOTS.items():
+        rows = read_rows(name)
+        if len(rows) >= len(getattr(TABLES[name], "jobs", [None])):  # A plot needs them all.
+            LAYOUTS[f"plot_{plot}"](rows).savefig(RESULTS / f"{plot}.png", dpi=100)
 
 
 if __name__ == "__main__":

@@ -11,7 +11,7 @@ from typing import Any
 
 import jax
 import numpy as np
-from measuring import Row, origin, per_task_scores, write_rows
+from measuring import Row, per_task_scores
 
 from arcbase.envs.arc.task_files import Task
 from arcbase.envs.arc.text import live
@@ -95,15 +95,9 @@ def ablate(path: str) -> Iterator[Row]:
         yield {"variant": name, "seed": 0, **per_task_scores(key.by_task(own))}
 
 
-def main() -> None:
+def rows() -> Iterator[Row]:
     with tempfile.TemporaryDirectory() as parent, command():
-        rows = []
         for name in SETS:
             own = f"env.scenario.name={name}", f"run_dir='{parent}/{name}'"
-            facts = origin(run(load_config(["experiment=heldout", *own, *QUIET])))
-            rows += [row | {"scenario": name} | facts for row in ablate(f"{parent}/{name}")]
-        write_rows("ablation", rows)
-
-
-if __name__ == "__main__":
-    main()
+            run(load_config(["experiment=heldout", *own, *QUIET]))
+            yield from (row | {"scenario": name} for row in ablate(f"{parent}/{name}"))

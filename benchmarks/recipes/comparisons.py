@@ -1,15 +1,16 @@
 """The tables that compare agents, architectures and observations, and ARCLE's benchmark."""
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import Any
 
-from measuring import Row, per_task_scores
+from layout import by_seed, grouped, largest, matrix, share, table
+from measuring import TEST_SCORES, Row
 
+from arcbase.analysis import intervals
 from arcbase.experiment.storage.run_folder import RunFolder
 from recipes.runs import Runs
-
-SEEDS = range(5)
 
 AGENTS = {
     "ppo": ("point", "bbox", "mask"),
@@ -31,22 +32,12 @@ LEARNING_RATES = {
 }
 BUDGET = "arch.total_timesteps=2e5 arch.num_evaluation=10"
 CHANNELS = {"answer": "answer_grid", "input": "input_grid", "contextual": "contextual"}
-
-
-def kept(summary: Row) -> Row:
-    """Each task's scores, in the scenario's order."""
-    tasks = summary["per_task"]
-    row = {key: summary[key] for key in ("step", "answer_shown", "episode_return", "seconds")}
-    for name in ("accuracy", "success_rate", "final_similarity_mean"):
-        row[name] = [round(task[name], 4) for task in tasks.values()]
-    row |= {"curve": summary["curve"]} if "curve" in summary else {}
-    row |= {} if summary["answer_shown"] else per_task_scores(tasks)
-    return row | {"evaluation_task_hash": summary["evaluation_task_hash"]}
-
-
-def _modes() -> Iterator[str]:
-    for agent, modes in AGENTS.items():
-        yield from (f"env.scenario.name=Mini-all agent={agent} env.action.mode={m}" for m in modes)
+_MODES = [
+    f"env.scenario.name=Mini-all agent={agent} env.action.mode={mode}"
+    for agent, own in AGENTS.items()
+    for mode in own
+]
+_NETWORKS = [f"{net} {BUDGET} agent.learning_rate={rate}" for net, rate in LEARNING_RATES.items()]
 
 
 def _curve(run: Path, summary: Row) -> Row:
@@ -60,19 +51,79 @@ def _observations() -> Iterator[str]:
         yield " ".join(["experiment=observations_agi1", *map("{}={}".format, keys, on)])
 
 
-_NETWORKS = [f"{net} {BUDGET} agent.learning_rate={rate}" for net, rate in LEARNING_RATES.items()]
+def _runs(about: str, overrides: Iterable[str], seeds: int = 3, further: Any = None) -> Runs:
+    by_task = "accuracy", "success_rate", "final_similarity_mean", *TEST_SCORES
+    return Runs(about, dict.fromkeys(overrides, range(seeds)), by_task=by_task, further=further)
+
+
 TABLES = {
-    "modes": Runs("Agents by action modes", dict.fromkeys(_modes(), SEEDS[:3]), kept),
-    "architectures": Runs(
-        "Architectures, and the action mask",
-        dict.fromkeys(_NETWORKS, SEEDS[:3]),
-        kept,
-        further=_curve,
-    ),
-    "observations": Runs("What each channel adds", dict.fromkeys(_observations(), SEEDS[:3]), kept),
-    "arcle": Runs(
-        "ARCLE's learning benchmark",
-        dict.fromkeys(("experiment=arcle_random", "experiment=arcle_arc"), SEEDS),
-        kept,
-    ),
+    "modes": _runs("Agents by action modes", _MODES),
+    "architectures": _runs("Architectures, and the action mask", _NETWORKS, further=_curve),
+    "observations": _runs("What each channel adds", _observations()),
+    "arcle": _runs("ARCLE's benchmark", ("experiment=arcle_random", "experiment=arcle_arc"), 5),
 }
+
+
+def modes(rows: list[Row]) -> str:
+    return table(
+        {"Agent": settings["agent"], "Mode": settings["env.action.mode"]}
+        | _accuracy(runs, ", answer shown")
+        for settings, runs in _settings(rows)
+    )
+
+
+def architectures(rows: list[Row]) -> str:
+    """The quickest to learn first."""
+    return table(
+        {
+            "Network": f"`{settings['network']}`",
+            "Mask": "no" if "env.action.use_mask" in settings else "yes",
+            "Area under the curve, answer shown": intervals.mean(
+                matrix(runs, "curve").mean(1, keepdims=True), share=True
+            ),
+            "By seed": by_seed(runs, "curve"),
+            "Last `task_accuracy`, by seed": by_seed(runs, "accuracy"),
+            "Seconds, fastest": f"{min(run['seconds'] for run in runs):.0f}",
+        }
+        for settings, runs in sorted(_settings(rows), key=lambda x: -matrix(x[1], "curve").mean())
+    )
+
+
+def observations(rows: list[Row]) -> str:
+    lines, bare = [], matrix(_settings(rows)[0][1], "accuracy")
+    for settings, runs in _settings(rows):
+        on = [n for n, k in CHANNELS.items() if settings[f"env.observation_wrappers.{k}"] == "true"]
+        hidden = not runs[0]["answer_shown"]
+        gain = intervals.paired_difference(matrix(runs, "accuracy"), bare) if on and hidden else ""
+        test = share(runs, "test_accuracy") if hidden else "not scored"
+        seen = {"Channels": " + ".join(on) or "none", "Answer": "hidden" if hidden else "shown"}
+        lines.append(seen | _accuracy(runs) | {"Minus none": gain, "`test_accuracy`": test})
+    return table(lines)
+
+
+def arcle(rows: list[Row]) -> str:
+    return table(
+        {
+            "Preset": f"`experiment={settings['experiment']}`",
+            "Steps": largest(runs, "step"),
+            "`success_rate`, answer shown": share(runs, "success_rate"),
+            "By seed": by_seed(runs, "success_rate", ".3f"),
+            "Seconds, slowest": largest(runs, "seconds"),
+        }
+        for settings, runs in _settings(rows)
+    )
+
+
+def _settings(rows: list[Row]) -> list[tuple[dict[str, str], list[Row]]]:
+    return [
+        (dict(each.split("=") for each in overrides.split()), runs)
+        for (overrides,), runs in grouped(rows, "overrides")
+    ]
+
+
+def _accuracy(runs: list[Row], remark: str = "") -> Row:
+    return {
+        f"`task_accuracy`{remark}": share(runs, "accuracy"),
+        "IQM": intervals.interquartile_mean(matrix(runs, "accuracy"), share=True),
+        "By seed": by_seed(runs, "accuracy"),
+    }

@@ -1,15 +1,20 @@
 """The tables of the in-context policy."""
 
 import json
+from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
+from statistics import fmean
 
+from layout import listed, named, percents, plot_seeds, seconds_a_task, slowest_minutes, table
+from matplotlib.figure import Figure
 from measuring import Row
 
 from arcbase.envs.arc.generated_sets import generated_tasks
 from arcbase.envs.arc.task_files import Task
 from arcbase.experiment.commands import evaluate
 from arcbase.experiment.commands.tasks import write_tasks
-from recipes import heldout
+from recipes.heldout import on_tests
 from recipes.runs import Runs
 
 SEEDS = range(3)
@@ -70,37 +75,73 @@ def _test_accuracy(run: Path, *overrides: str) -> float:
     return json.loads(scores.read_bytes())["test_accuracy"]
 
 
-def kept(summary: Row) -> Row:
-    return {key: summary[key] for key in ("step", "step_unit", "scores", "seconds")}
-
-
 TABLES = {
-    "in_context": Runs(
+    "in_context": on_tests(
         "The in-context policy on ARC's test pairs",
         dict.fromkeys(ON_MINI_ARC.values(), SEEDS) | {ON_MINI_ARC[FROZEN]: range(1)},
-        heldout.kept,
     ),
-    "one_task": Runs(
+    "one_task": on_tests(
         "Seconds for it to answer one task",
         {f"experiment=in_context env.scenario.name={name}": range(1) for name in ONE_TASK},
-        lambda summary: heldout.kept(summary) | {"peak_mb": summary["peak_mb"]},
         timed=True,
     ),
     "first_level": Runs(
         "Its training from reward alone",
         dict.fromkeys(FIRST_LEVEL.values(), SEEDS),
-        kept,
         further=with_wrong_demonstrations,
     ),
     "generated": Runs(
         "Its ways of training, curricula and number of tasks",
         dict.fromkeys([*WAYS.values(), *CURRICULA.values(), *NUM_TASKS.values()], SEEDS),
-        kept,
         further=on_new_programs,
     ),
-    "pretraining": Runs(
-        "The run that made its shipped weights",
-        {"experiment=in_context_pretrain": range(1)},
-        heldout.kept,
-    ),
+    "pretraining": on_tests("The run that it ships", {"experiment=in_context_pretrain": range(1)}),
 }
+
+
+def in_context(rows: list[Row]) -> str:
+    return table(
+        {
+            "Policy": name,
+            "% right, with one attempt / two": percents(runs),
+            "By seed": ", ".join(percents([run]) for run in runs),
+            "Seconds a task, slowest": f"{max(seconds_a_task([run]) for run in runs):.1f}",
+        }
+        for name, runs in named(ON_MINI_ARC, rows).items()
+    )
+
+
+def pretraining(rows: list[Row]) -> str:
+    return table(
+        {"Seed": row["seed"], "Generated tasks": f"{row['step']:,}"}
+        | {"Minutes": f"{row['seconds'] / 60:.0f}", "Cores": row["hardware"]["cores"]}
+        for row in rows
+    )
+
+
+def plot_num_tasks(rows: list[Row]) -> Figure:
+    groups = named(NUM_TASKS, rows).values()
+    lines = {column: [_percents(runs, column) for runs in groups] for column in rows[0]["scores"]}
+    return plot_seeds([*NUM_TASKS], lines, xlabel="Training tasks")
+
+
+def _table(heading: str, overrides: Mapping[str, str], rows: list[Row]) -> str:
+    def cell(scores: list[float]) -> str:
+        return f"{fmean(scores):.1f} ({listed(scores, '.1f')})"
+
+    return table(
+        {heading: name}
+        | {column: cell(_percents(runs, column)) for column in runs[0]["scores"]}
+        | {"Minutes, slowest": slowest_minutes(runs)}
+        for name, runs in named(overrides, rows).items()
+    )
+
+
+def _percents(runs: list[Row], column: str) -> list[float]:
+    return [100 * run["scores"][column] for run in runs]
+
+
+first_level = partial(_table, "Policy", FIRST_LEVEL)
+ways = partial(_table, "Training", WAYS)
+curricula = partial(_table, "`sampler=`", CURRICULA)
+num_tasks = partial(_table, "Training tasks", NUM_TASKS)

@@ -3,6 +3,7 @@
 from pathlib import Path
 from statistics import fmean
 
+from layout import by_seed, grouped, largest, listed, named, slowest_minutes, table
 from measuring import Row
 
 from arcbase.envs.arc.scenarios import load_family
@@ -10,10 +11,9 @@ from arcbase.experiment.evaluation.named_sets import NamedSet
 from arcbase.experiment.launch.saved_policy import load_policy
 from recipes.runs import Runs
 
-KEPT = (
-    *("step", "answer_shown", "accuracy", "success_rate", "truncation_rate", "episode_length"),
-    *("seconds", "steps_per_second", "peak_mb", "task_hash"),
-)
+_PLACES = {f"Episode {n}": f"accuracy_in_episode_{n}" for n in range(1, 5)}  # of a trial
+KEPT = "accuracy", "success_rate", "truncation_rate", "episode_length", "steps_per_second"
+_GPU_SIZES = "env.scenario.name=Mini-all arch.total_num_envs=8192 arch.total_timesteps=3.2e6"
 _OTHERS = "AGI1-eval", "AGI2-eval"
 LEVELS = "entry", "easy", "medium", "hard", "multiple_solutions"  # AGI1-train has no tedious task.
 _FULL_SIZE = "env.scenario.name=AGI1-train arch.num_evaluation=1"
@@ -38,38 +38,67 @@ def by_part(folder: Path, summary: Row) -> Row:
     }
 
 
-def kept(summary: Row) -> Row:
-    return {key: summary[key] for key in (*KEPT, *_OTHERS) if key in summary}
-
-
 TABLES = {
     "full_size": Runs(
         "The default command on ARC-AGI-1, at its real size",
         {"env.scenario.name=AGI1-train": range(3)},
-        kept,
+        KEPT,
         timed=True,
         others=_OTHERS,
     ),
     "levels": Runs(
         "Four agents on ARC-AGI-1's levels and ConceptARC's groups",
         dict.fromkeys(AGENTS.values(), range(3)),
-        lambda summary: kept(summary) | {"parts": summary["parts"]},
+        KEPT,
         weighed=True,
         further=by_part,
     ),
     "trials": Runs(
         "A hidden rule, with a policy state and without",
         dict.fromkeys(TRIALS.values(), range(3)),
-        lambda summary: {k: x for k, x in summary.items() if k.startswith(("accuracy", "seconds"))},
+        ("accuracy", *_PLACES.values()),
     ),
-    "gpu_sizes": Runs(
-        "PPO with a GPU's sizes, on a CPU",
-        {
-            "env.scenario.name=Mini-all arch.total_num_envs=8192 arch.total_timesteps=3.2e6": range(
-                1
-            )
-        },
-        kept,
-        weighed=True,
-    ),
+    "gpu_sizes": Runs("PPO with a GPU's sizes, on a CPU", {_GPU_SIZES: [0]}, KEPT, weighed=True),
 }
+
+
+def full_size(rows: list[Row]) -> str:
+    return table(
+        {"Seed": row["seed"], "AGI1-train": f"{row['accuracy']:.3f}"}
+        | {name: f"{row[name]:.3f}" for name in _OTHERS}
+        | {"Seconds": f"{row['seconds']:.0f}", "Steps/s": f"{row['steps_per_second']:,.0f}"}
+        | {"Peak MB": f"{row['peak_mb']:,.0f}"}
+        for row in rows
+    )
+
+
+def levels(rows: list[Row]) -> str:
+    columns = {
+        agent: {part: listed((x["parts"][part] for x in runs), ".2f") for part in runs[0]["parts"]}
+        | {"Steps": largest(runs, "step"), "Minutes of one core": slowest_minutes(runs)}
+        | {"Peak MB": largest(runs, "peak_mb")}
+        for agent, runs in named(AGENTS, rows).items()
+    }
+    return table(
+        {"`task_accuracy`, answer shown": name} | {agent: x[name] for agent, x in columns.items()}
+        for name in columns["PPO"]
+    )
+
+
+def trials(rows: list[Row]) -> str:
+    return table(
+        {"% right by seed, answer hidden": name}
+        | {place: listed((100 * run[key] for run in runs), ".0f") for place, key in _PLACES.items()}
+        for name, runs in named(TRIALS, rows).items()
+    )
+
+
+def costs(rows: list[Row]) -> str:
+    scored = ["`accuracy` by seed, answer shown"] * rows[0]["answer_shown"]
+    return table(
+        {"Overrides": f"`{overrides}`"}
+        | dict.fromkeys(scored, by_seed(runs, "accuracy", ".3f"))
+        | {"Seconds, slowest": largest(runs, "seconds"), "Peak MB": largest(runs, "peak_mb")}
+        | {"Cores": runs[0]["hardware"]["cores"]}
+        for (overrides,), runs in grouped(rows, "overrides")
+    )

@@ -1,15 +1,20 @@
 """The tables of learning from data sets, and from sparse rewards. The answer is shown in all."""
 
+from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
+from statistics import fmean
+from typing import Any
 
+from layout import by_seed, largest, matrix, named, share, slowest_minutes, table
 from measuring import Row
 
+from arcbase.analysis import intervals
 from arcbase.experiment.commands import dataset, evaluate
 from arcbase.experiment.launch.composition import load_config
 from arcbase.experiment.launch.jobs import run_as_job
 from recipes.runs import QUIET, Runs
 
-SEEDS = range(3)
 MINI = "env.scenario.name=Mini-dev evaluation.scenario=Mini-untouched arch.num_evaluation=1"
 FROM_AGENTS = {
     "PPO itself": MINI,
@@ -59,25 +64,37 @@ def peoples_episodes(folder: Path) -> None:
         dataset.main(["people", str(folder / "people.npz")])
 
 
-def kept(summary: Row) -> Row:
-    """`accuracy` is by task."""
-    by_task = [round(task["accuracy"], 4) for task in summary["per_task"].values()]
-    keys = "step", "answer_shown", "edits", "seconds"
-    return {key: summary[key] for key in keys} | {"accuracy": by_task}
+def _runs(about: str, overrides: Mapping[str, str], datasets: Any = None) -> Runs:
+    seeds = dict.fromkeys(overrides.values(), range(3))
+    return Runs(about, seeds, ["edits"], ["accuracy"], datasets=datasets)
 
 
 TABLES = {
-    "offline": Runs(
-        "Cloning and CQL, on agents' episodes",
-        dict.fromkeys(FROM_AGENTS.values(), SEEDS),
-        kept,
-        datasets=agents_episodes,
-    ),
-    "people": Runs(
-        "The same on people's play, and as a warm start",
-        dict.fromkeys(FROM_PEOPLE.values(), SEEDS),
-        kept,
-        datasets=peoples_episodes,
-    ),
-    "hindsight": Runs("Sparse rewards", dict.fromkeys(SPARSE.values(), SEEDS), kept),
+    "offline": _runs("Cloning and CQL, on agents' episodes", FROM_AGENTS, agents_episodes),
+    "people": _runs("The same on people's play, and warm starts", FROM_PEOPLE, peoples_episodes),
+    "hindsight": _runs("Sparse rewards", SPARSE),
 }
+
+
+def _table(overrides: Mapping[str, str], word: str, minus: Row, rows: list[Row]) -> str:
+    """`minus` names the baseline of each row that has one, and `word` says what kind it is."""
+    groups, lines = named(overrides, rows), []
+    for name, runs in groups.items():
+        sides = [matrix(groups[x], "accuracy") for x in (name, minus.get(name)) if x in groups]
+        edits = [run["edits"] for run in runs if run["edits"] is not None]
+        line = {
+            "Agent": name,
+            "Steps": largest(runs, "step"),
+            "`task_accuracy`, answer shown": share(runs, "accuracy"),
+            "By seed": by_seed(runs, "accuracy", ".3f"),
+            f"Minus {word}": intervals.difference(*sides) if sides[1:] else "",
+            "`edits`": f"{fmean(edits):.2f}" if edits else "-",
+        }
+        lines.append(line | {"Minutes, slowest": slowest_minutes(runs)})
+    return table(lines)
+
+
+_CLONING = {name: name.replace("CQL", "Cloning") for name in FROM_AGENTS if "CQL" in name}
+offline = partial(_table, FROM_AGENTS, "cloning", _CLONING)
+people = partial(_table, FROM_PEOPLE, "PPO", {x: "PPO" for x in FROM_PEOPLE if "then" in x})
+hindsight = partial(_table, SPARSE, "DQN", {"DQN with hindsight": "DQN"})

@@ -1,11 +1,15 @@
-"""The table of the shortest edits on Mini-ARC, with the answer shown."""
+"""The tables of the shortest edits on Mini-ARC, with the answer shown, and of people's edits."""
 
+import resource
+import tempfile
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
-from measuring import Row
+from layout import listed, named, slowest_minutes, table
+from matplotlib.figure import Figure
+from measuring import Row, peak_mb, read_rows
 
 from arcbase.envs.arc.config import Scenario
 from arcbase.envs.arc.operations import Op
@@ -14,10 +18,13 @@ from arcbase.envs.arc.task_files import Task
 from arcbase.experiment.commands.tasks import write_tasks
 from arcbase.experiment.evaluation.playback import recorded
 from arcbase.experiment.evaluation.scores import Results, combine_seeds
+from arcbase.experiment.launch.process import command
 from arcbase.experiment.launch.saved_policy import load_policy
-from arcbase.experiment.storage.datasets import Episode
+from arcbase.experiment.recordings.files import default_place
+from arcbase.experiment.recordings.importer import Counts, import_recordings
+from arcbase.experiment.storage.datasets import Episode, write_dataset
 from arcbase.experiment.storage.run_folder import RunFolder
-from recipes.runs import Runs
+from recipes.runs import Runs, Script
 
 PLANNER, GREEDY, PPO = "Planner", "Greedy search", "PPO with boxes"
 AGENTS = {
@@ -65,7 +72,7 @@ def on_test_pairs(run: Path, summary: Row) -> Row:
         alone = "agent.evaluation_simulations=0"
         found["alone"] = _played(run, alone) | {"tests": _played(run, alone, *tests)}
         del found["alone"]["operations"], found["alone"]["tests"]["operations"]
-    return {"further": found}
+    return found
 
 
 def _played(run: Path, *overrides: str) -> Row:
@@ -87,16 +94,84 @@ def _played(run: Path, *overrides: str) -> Row:
     }
 
 
-def kept(summary: Row) -> Row:
-    keys = "step", "answer_shown", "accuracy", "edits", "seconds"
-    return {key: summary[key] for key in keys} | summary["further"]
+def rows() -> Iterator[Row]:
+    """What becomes of people's recordings in $ARCBASE_DATA, and what importing them costs."""
+    with command(), tempfile.TemporaryDirectory() as scratch:
+        began, file = time.monotonic(), Path(scratch, "people.npz")
+        dataset, counts = import_recordings(default_place())
+        write_dataset(file, dataset)
+        yield vars(counts) | {
+            "seconds": time.monotonic() - began,
+            "peak_mb": peak_mb(resource.getrusage(resource.RUSAGE_SELF)),
+            "episodes": len(dataset.episodes),
+            "steps": dataset.num_steps,
+            "file_mb": file.stat().st_size / 1e6,
+            "operations": operations_by_task(dataset.episodes, mini_arc()),
+        }
 
 
 TABLES = {
     "planning": Runs(
         "The shortest edits: the planner, greedy search and PPO",
         dict.fromkeys(AGENTS.values(), range(3)) | {AGENTS[GREEDY]: range(1)},
-        kept,
+        ("accuracy", "edits"),
         further=on_test_pairs,
     ),
+    "people_import": Script("What becomes of people's recordings", 1, __name__),
 }
+
+
+def people_import(rows: list[Row]) -> str:
+    (row,) = rows
+    counts = Counts(row["recordings"], row["edits"], row["wrong_submits"])
+    return (
+        f"{counts.tables()} The import takes {row['seconds']:.0f} s and {row['peak_mb']:.0f} MB. "
+        f"Its {row['episodes']:,} episodes of {row['steps']:,} steps fill {row['file_mb']:.1f} MB."
+    )
+
+
+def planning(rows: list[Row]) -> str:
+    def line(name: str, runs: list[Row], minutes: str) -> Row:
+        cells, tests = {"Agent": name}, [run["tests"] for run in runs]
+        for pairs, own in (("Demonstrations", runs), ("Test pairs", tests)):
+            edits = ("-" if run["edits"] is None else f"{run['edits']:.2f}" for run in own)
+            cells[f"{pairs}: % right"] = listed((100 * run["accuracy"] for run in own), ".1f")
+            cells[f"{pairs}: edits"] = ", ".join(edits)
+        speed = np.mean([run["ms_per_step"] for run in tests])
+        return cells | {"ms a step": f"{speed:.2f}", "Minutes, slowest": minutes}
+
+    lines = [line(name, runs, slowest_minutes(runs)) for name, runs in named(AGENTS, rows).items()]
+    alone = [run["alone"] for run in named(AGENTS, rows)[PLANNER]]
+    return table([lines[0], line("Its network alone", alone, ""), *lines[1:]])
+
+
+def operations(rows: list[Row]) -> str:
+    count, players = _on_the_same_pairs(rows)
+    return table(
+        {f"On {count} pairs": name, "Edits": f"{edits.sum():.2f}"}
+        | {kind: f"{100 * x / edits.sum():.0f}%" for kind, x in zip(KINDS, edits, strict=True)}
+        for name, edits in players.items()
+    )
+
+
+def plot_operations(rows: list[Row]) -> Figure:
+    count, players = _on_the_same_pairs(rows)
+    figure = Figure((7, 2.8), layout="constrained")
+    axes, edits = figure.subplots(), np.array([*players.values()])
+    for kind, widths, ends in zip(KINDS, edits.T, edits.cumsum(1).T, strict=True):
+        axes.barh([*players], widths, left=ends - widths, label=kind)
+    axes.set(xlabel=f"edits, mean over {count} test pairs of Mini-ARC")
+    axes.invert_yaxis()
+    axes.legend(ncols=2, fontsize="small", loc="lower right")
+    return figure
+
+
+def _on_the_same_pairs(rows: list[Row]) -> tuple[int, dict[str, np.ndarray]]:
+    """The mean edits of each kind, on the pairs that people and every seed got right."""
+    players = {"People, answer hidden": [row["operations"] for row in read_rows("people_import")]}
+    for name, runs in named({x: AGENTS[x] for x in (PPO, GREEDY, PLANNER)}, rows).items():
+        players[name] = [run["tests"]["operations"] for run in runs]
+    every = [run for runs in players.values() for run in runs]
+    pairs = [i for i, counts in enumerate(zip(*every, strict=True)) if None not in counts]
+    edits = {name: [run[i] for run in runs for i in pairs] for name, runs in players.items()}
+    return len(pairs), {name: np.mean(own, 0) for name, own in edits.items() if own}

@@ -11,7 +11,17 @@ from pathlib import Path
 
 from joblib import Parallel, delayed
 from joblib.externals.loky.process_executor import ProcessPoolExecutor, TerminatedWorkerError
-from measuring import RESULTS, ROOT, Row, measure_run, origin, peak_mb, read_rows, write_rows
+from measuring import (
+    RESULTS,
+    ROOT,
+    Row,
+    measure_run,
+    origin,
+    peak_mb,
+    per_task_scores,
+    read_rows,
+    write_rows,
+)
 
 from arcbase.experiment.launch.composition import load_config
 from arcbase.experiment.launch.jobs import run_as_job
@@ -20,6 +30,8 @@ from arcbase.experiment.storage.sweep_folder import job_name
 
 OUT = Path("outputs/reproduce")
 QUIET = "logger.wandb.mode=disabled", "logger.pictures=false"
+
+_ALWAYS_KEPT = "step", "answer_shown", "seconds", "peak_mb", "task_hash", "evaluation_task_hash"
 
 type Job = tuple[str, int]  # overrides, seed
 
@@ -34,7 +46,8 @@ class Runs:
 
     about: str
     seeds: Mapping[str, Sequence[int]]  # by overrides
-    kept: Callable[[Row], Row]  # from a run's summary
+    kept: Sequence[str] = ()  # keys of a run's summary, beside `_ALWAYS_KEPT`
+    by_task: Sequence[str] = ()  # metrics that are kept for each task
     timed: bool = False  # Each run has a new process, no compiled programs, and the whole machine.
     weighed: bool = False  # Each untimed run has a new process, and so a `peak_mb` of its own.
     others: Sequence[str] = ()  # scenarios on which a timed run is evaluated afterwards
@@ -60,24 +73,33 @@ class Runs:
                 continue
             if results == RESULTS and str(summary["git_commit"]).endswith("-dirty"):
                 sys.exit(f"A run in {runs} was made on a dirty commit. Delete it, and save again.")
-            row = {"overrides": overrides, "seed": seed} | self.kept(summary) | origin(summary)
+            row = {"overrides": overrides, "seed": seed} | self._kept_of(summary) | origin(summary)
             rows = [*read_rows(name, results), row]
             write_rows(name, sorted(rows, key=lambda row: places.get(job_of(row), -1)), results)
         if failed:
             sys.exit(f"{failed} of the runs failed. Their logs are in {runs}.")
 
+    def _kept_of(self, summary: Row) -> Row:
+        keys = *_ALWAYS_KEPT, *self.kept, *self.others
+        row = {key: summary[key] for key in keys if key in summary} | summary.get("further", {})
+        return row | per_task_scores(summary["per_task"], self.by_task)
+
 
 @dataclass(frozen=True)
 class Script:
-    """A table that a script of this folder measures whole."""
+    """A table that is measured whole, by the `rows()` of a module, in a process of its own."""
 
     about: str
     minutes: int  # roughly, on two cores
-    command: Sequence[str]
+    module: str
+    environment: str = ""  # Pixi's, if the default one will not do
 
-    def measure(self) -> None:
-        if subprocess.run(self.command, cwd=ROOT / "benchmarks").returncode:
-            sys.exit(f"Failed: {' '.join(self.command)}")
+    def fill(self, name: str, results: Path, runs: Path) -> None:
+        python = ["pixi", "run", "-e", self.environment, "python"]
+        command = [*(python if self.environment else [sys.executable]), "-m", "measuring"]
+        command += [self.module, name, str(results)]
+        if not read_rows(name, results) and subprocess.call(command, cwd=ROOT / "benchmarks"):
+            sys.exit(f"Failed: {' '.join(command)}")
 
 
 def job_of(row: Row) -> Job:
@@ -117,7 +139,7 @@ def _train(job: Job, runs: Path, table: Runs) -> tuple[Job, Row | None]:
     with Path(f"{folder}.log").open("a") as log, redirect_stdout(log), redirect_stderr(log):
         try:
             summary = _in_stages([*map(table.expand, stages)], folder)
-            summary |= table.further(folder, summary) if table.further else {}
+            summary["further"] = table.further(folder, summary) if table.further else {}
         except (Exception, SystemExit) as error:
             print(f"Error: {error!r}")
             return job, None

@@ -6,14 +6,15 @@ what is committed, on any machine.
 
 from typing import NamedTuple
 
-from measuring import Row
+from layout import percents, runs_of, seconds_a_task, table
+from measuring import Row, read_rows
 
 from arcbase.envs.arc.config import Scenario
 from arcbase.envs.arc.scenarios import load_scenario
 from arcbase.envs.arc.task_files import MAX_SIDE
 from arcbase.envs.settings import key_of
-from recipes import heldout
-from recipes.runs import Runs
+from recipes.heldout import COPYING, ORDINARY_PPO, UNTOUCHED_HALF, on_tests
+from recipes.in_context import UNTOUCHED
 
 SETS = {"Concept-all": 160, "AGI1-eval": 400, "AGI2-eval": 120}  # with their numbers of tasks
 PART = 100
@@ -37,7 +38,7 @@ ENTRIES = {
         True,
         selections=(),
     ),
-    "Ordinary PPO": Entry(heldout.ORDINARY_PPO, "Reward, on the set's demonstrations", False),
+    "Ordinary PPO": Entry(ORDINARY_PPO, "Reward, on the set's demonstrations", False),
     # This network's cost grows with the square of the canvas's cells.
     "In-context policy": Entry(
         "experiment=in_context",
@@ -54,7 +55,7 @@ ENTRIES = {
     "Search for actions": Entry(
         "experiment=heldout_search", "The task's demonstrations", False, in_parts=True
     ),
-    "Copying the input": Entry(heldout.COPYING, "Nothing", False),
+    "Copying the input": Entry(COPYING, "Nothing", False),
 }
 
 
@@ -86,17 +87,46 @@ def with_tasks(overrides: list[str]) -> list[str]:
     return [*others, f"env.scenario.tasks=[{names}]", *canvas]
 
 
-def kept(summary: Row) -> Row:
-    return heldout.kept(summary) | {"peak_mb": summary["peak_mb"], "tasks": [*summary["per_task"]]}
-
-
 TABLES = {
-    "scoreboard": Runs(
+    "scoreboard": on_tests(
         "Test pairs of ConceptARC, ARC-AGI-1 and ARC-AGI-2",
         {run: range(1) for e in ENTRIES.values() for name in SETS for run in parts_of(e, name)}
         | {UNTUNED: range(1)},
-        kept,
         weighed=True,
         expand=with_tasks,
     )
 }
+
+
+def scoreboard(rows: list[Row]) -> str:
+    """Mini-ARC's column comes from the tables that have several seeds."""
+    lines, on_mini = [], read_rows("heldout") + read_rows("in_context")
+    for name, entry in ENTRIES.items():
+        own = [entry.overrides + each for each in ("", " env.scenario.name=Mini-all")]
+        whole = _cell([row for row in on_mini if row["overrides"] in own], 0, UNTOUCHED_HALF)
+        line = {"Agent": name, "Learned from": entry.learned_from}
+        line["Hand-made features"] = "yes" if entry.hand_made else "no"
+        line["Mini-untouched"] = whole or _cell(runs_of(f"{entry.overrides} {UNTOUCHED}", on_mini))
+        lines.append(line | {x: _cell(_runs_on(x, entry, rows), n) for x, n in SETS.items()})
+    return table(lines)
+
+
+def vote_peak(rows: list[Row]) -> str:
+    runs = [run for name in SETS for run in _runs_on(name, ENTRIES["The vote"], rows)]
+    return f"{max((run['peak_mb'] for run in runs), default=0) / 1000:.1f}"
+
+
+def vote_untuned(rows: list[Row]) -> str:
+    return percents(runs) if (runs := runs_of(UNTUNED, rows)) else "Not run."
+
+
+def _runs_on(scenario: str, entry: Entry, rows: list[Row]) -> list[Row]:
+    return [row for part in parts_of(entry, scenario) for row in runs_of(part, rows)]
+
+
+def _cell(runs: list[Row], num_tasks: int = 0, tasks: slice = slice(None)) -> str:
+    """A whole set, or nothing."""
+    if not runs or sum(len(run["test_accuracy"]) for run in runs) < num_tasks:
+        return ""
+    each = seconds_a_task(runs)
+    return f"{percents(runs, tasks)} ({each:.{int(each < 10)}f} s)"

@@ -2,14 +2,26 @@
 
 from pathlib import Path
 
+from layout import (
+    largest,
+    listed,
+    named,
+    percent,
+    percents,
+    plot_seeds,
+    runs_of,
+    seconds_a_task,
+    slowest_minutes,
+    table,
+)
+from matplotlib.figure import Figure
 from measuring import Row, per_task_scores
 
 from arcbase.experiment.evaluation.contamination import TrainedOn
 from arcbase.experiment.evaluation.named_sets import NamedSet
 from arcbase.experiment.launch.saved_policy import load_policy
 from arcbase.experiment.storage.run_folder import RunFolder
-from recipes import heldout
-from recipes.runs import Runs
+from recipes.heldout import on_tests
 
 SETS = "Mini-untouched", "Concept-all", "AGI1-eval", "AGI2-eval"
 POLICY, PLANNER = "experiment=task_policy", "experiment=task_planner"
@@ -58,10 +70,6 @@ SEARCHES = {
 }
 
 
-def kept(summary: Row) -> Row:
-    return heldout.kept(summary) | {"test_oracle": summary.get("test_oracle")}
-
-
 def further_scores(folder: Path, summary: Row) -> Row:
     """Of one episode on AGI1-eval; for PPO, also of 32 on both sets."""
 
@@ -77,23 +85,71 @@ def further_scores(folder: Path, summary: Row) -> Row:
 
 
 TABLES = {
-    "task_level": Runs(
+    "task_level": on_tests(
         "Test pairs, answered by RL on whole tasks",
         {run_of(own, name): range(1) for own, sets in WAYS.values() for name in sets},
-        kept,
     ),
-    "task_agents": Runs(
+    "task_agents": on_tests(
         "Agents on whole tasks, at ten minutes each",
         dict.fromkeys(AGENTS.values(), range(3)),
-        lambda summary: heldout.kept(summary) | {"further": summary["further"]},
         further=further_scores,
     ),
-    "task_reads": Runs(
-        "What the network reads", dict.fromkeys(READS.values(), range(1)), heldout.kept
-    ),
-    "task_budgets": Runs(
+    "task_reads": on_tests("What the network reads", dict.fromkeys(READS.values(), range(1))),
+    "task_budgets": on_tests(
         "Test pairs against the actions tried on a task",
         {run: seeds for runs, seeds in SEARCHES.values() for run in runs},
-        heldout.kept,
     ),
 }
+
+
+def task_level(rows: list[Row]) -> str:
+    def cell(runs: list[Row]) -> str:
+        return f"{percents(runs)} ({seconds_a_task(runs):.2f} s)" if runs else ""
+
+    return table(
+        {"With hand-made operations": name}
+        | {each: cell(runs_of(run_of(overrides, each), rows)) for each in SETS}
+        for name, (overrides, _) in WAYS.items()
+    )
+
+
+def task_agents(rows: list[Row]) -> str:
+    further = "AGI1-eval 1", "Mini-untouched 32", "AGI1-eval 32"
+    return table(
+        {"With hand-made operations": name, "Steps": largest(runs, "step")}
+        | {"Minutes": slowest_minutes(runs), "Mini-untouched": _seeds(runs)}
+        | {
+            kind.removesuffix(" 1").replace(" ", ", "): _seeds(
+                [run["further"][kind] for run in runs if kind in run["further"]]
+            )
+            for kind in further
+        }
+        for name, runs in named(AGENTS, rows).items()
+    )
+
+
+def task_reads(rows: list[Row]) -> str:
+    groups = named(READS, rows).items()
+    return table({"`network.reads`": name, "Mini-untouched": _seeds(runs)} for name, runs in groups)
+
+
+def task_budgets(rows: list[Row]) -> str:
+    return table(
+        {"Actions tried a task, at most": name}
+        | {f"{n:,}": _seeds(runs_of(x, rows)) for n, x in zip(BUDGETS, own, strict=True)}
+        for name, (own, _) in SEARCHES.items()
+    )
+
+
+def plot_budgets(rows: list[Row]) -> Figure:
+    lines = {
+        name: [[percent([run]) for run in runs_of(overrides, rows)] for overrides in own]
+        for name, (own, _) in SEARCHES.items()
+    }
+    title = "Mini-untouched, answer hidden, hand-made operations"
+    label = "Environment steps a task, looked-ahead actions included"
+    return plot_seeds(BUDGETS, lines, xscale="log", xlabel=label, title=title)
+
+
+def _seeds(runs: list[Row]) -> str:
+    return listed((percent([run]) for run in runs), ".1f")

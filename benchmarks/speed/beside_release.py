@@ -4,9 +4,10 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
+from itertools import product
 from pathlib import Path
 
-from measuring import ROOT, Row, measure_run, origin, write_rows
+from measuring import ROOT, Row, measure_run
 
 from arcbase.envs.arc.config import Scenario
 from arcbase.envs.arc.scenarios import load_scenario
@@ -21,36 +22,20 @@ def measure(overrides: str, seed: int, again: bool, source: Path | None) -> Iter
     with tempfile.TemporaryDirectory() as cache:
         for start in ("cold", "warm")[: 1 + again]:
             summary = measure_run([*overrides.split(), f"arch.seed={seed}"], (), source, cache)
-            kept = {
-                key: summary[key] for key in ("seconds", "steps_per_second", "peak_mb", "accuracy")
-            }
-            yield {"side": RELEASE if source else "now", "start": start, "seed": seed} | kept
+            kept = "seconds", "steps_per_second", "peak_mb", "accuracy"
+            row = {"overrides": overrides, "side": RELEASE if source else "now", "start": start}
+            yield row | {"seed": seed} | {key: summary[key] for key in kept}
 
 
-def main(scratch: Path) -> Iterator[Row]:
-    install = (
-        "uv",
-        "pip",
-        "install",
-        "-q",
-        "--no-deps",
-        "--compile-bytecode",
-        "--python",
-        sys.executable,
-    )
-    packages = f"arcbase @ git+file://{ROOT}@{RELEASE}", "arcle==0.2.6"
-    subprocess.run([*install, "--target", scratch / "release", *packages], check=True)
-    for overrides, (seeds, again) in CASES.items():
-        for seed in range(seeds):
-            for source in (scratch / "release", None):
-                yield from (
-                    {"overrides": overrides} | x for x in measure(overrides, seed, again, source)
-                )
-    write_tasks(load_scenario(Scenario(name="AGI1-4258a5f9")), scratch / "task")
-    own = f"experiment=task_policy env.scenario.name=Custom env.scenario.path={scratch}/task"
-    yield from ({"overrides": "experiment=task_policy"} | x for x in measure(own, 0, True, None))
-
-
-if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as folder:
-        write_rows("beside_release", [row | origin() for row in main(Path(folder))])
+def rows() -> Iterator[Row]:
+    with tempfile.TemporaryDirectory() as scratch:
+        release, task = Path(scratch, "release"), Path(scratch, "task")
+        install = ["uv", "pip", "install", "-q", "--no-deps", "--compile-bytecode"]
+        packages = f"arcbase @ git+file://{ROOT}@{RELEASE}", "arcle==0.2.6"
+        subprocess.check_call([*install, *packages, "--python", sys.executable, "-t", release])
+        for overrides, (seeds, again) in CASES.items():
+            for seed, source in product(range(seeds), (release, None)):
+                yield from measure(overrides, seed, again, source)
+        write_tasks(load_scenario(Scenario(name="AGI1-4258a5f9")), task)
+        own = f"experiment=task_policy env.scenario.name=Custom env.scenario.path={task}"
+        yield from (row | {"overrides": own.split()[0]} for row in measure(own, 0, True, None))

@@ -1,6 +1,5 @@
 """Environment steps per second beside JaxARC and ARCLE, on the same tasks and random actions."""
 
-import argparse
 import itertools
 import os
 import statistics
@@ -9,12 +8,12 @@ from typing import Any, NamedTuple
 
 import jax
 import numpy as np
-from measuring import Row, origin, write_rows
-from publish.speed_tables import env_best
+from measuring import Row
 
 from arcbase.envs import AutoReset, make
 from speed.arcle_peer import arcle_rollout
 from speed.rollouts import Rollout, compiled_rollout, random_actions, take_turns
+from speed.tables import env_best
 
 CORES = os.cpu_count() or 1
 STEPS_PER_CALL = {"Mini-all": 2**17, "AGI1-train": 2**13}
@@ -81,17 +80,10 @@ def measure(case: Case) -> Iterator[Row]:
         yield case._asdict() | facts | {"steps_per_second": steps} | costs
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--save", action="store_true", help="every case, as the table's rows")
-    args = parser.parse_args()
+def rows(everything: bool = True) -> list[Row]:
     jax.config.update("jax_num_cpu_devices", CORES)
-    facts = origin()
-    rows = [row | facts for case in cases(args.save) for row in measure(case)]
-    if args.save:
-        write_rows("env_speed", rows)
-    print(f"\n{env_best(rows)}")
+    return [row for case in cases(everything) for row in measure(case)]
 
 
 if __name__ == "__main__":
-    main()
+    print(f"\n{env_best(rows(everything=False))}")

@@ -5,7 +5,7 @@ import time
 import jax
 import numpy as np
 from jax import Array
-from measuring import Row, origin, write_rows
+from measuring import Row
 
 from arcbase.envs import make
 from arcbase.envs.arc.endless import EndlessEnv
@@ -42,11 +42,5 @@ def measure(level: int, canvas: int) -> Row:
     }
 
 
-def main() -> None:
-    facts = origin()
-    rows = [measure(level, canvas) | facts for canvas in BATCHES for level in (1, 2, 3)]
-    write_rows("generator", rows)
-
-
-if __name__ == "__main__":
-    main()
+def rows() -> list[Row]:
+    return [measure(level, canvas) for canvas in BATCHES for level in (1, 2, 3)]

@@ -1,11 +1,9 @@
-"""Compiles an update for an H100, without one: its memory, and its kernel launches. Nothing runs.
-
-With overrides it does that one run. With --save it does those of the published table.
-"""
+"""Compiles an update for an H100, without one, for its memory and launches. Nothing runs."""
 
 import argparse
 import os
 import re
+from collections.abc import Sequence
 from functools import cache
 from typing import Any
 from unittest.mock import patch
@@ -13,7 +11,7 @@ from unittest.mock import patch
 import jax
 import numpy as np
 from jax.experimental import topologies
-from measuring import ROOT, Row, origin, read_rows, write_rows
+from measuring import ROOT, Row
 
 from arcbase.experiment.launch import sizes
 from arcbase.experiment.launch.composition import load_config
@@ -103,27 +101,18 @@ def measure(overrides: str, gigabytes: float) -> Row:
     }
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("overrides", nargs="*")
-    parser.add_argument("--gb", type=float, default=80, help="the card's memory (default 80)")
-    parser.add_argument("--save", action="store_true")
-    parser.add_argument("--resume", action="store_true", help="keep the rows that --save has made")
-    args = parser.parse_args()
+def rows(runs: Sequence[str] = PUBLISHED, gigabytes: float = 24) -> list[Row]:
     jax.config.update("jax_platforms", "cpu")
     # Machine code is not needed, and these leave the kernels and the buffers as they are.
-    os.environ["XLA_FLAGS"] = (
-        "--xla_backend_optimization_level=0 --xla_gpu_disable_gpuasm_optimizations"
-    )
-    if not args.save:
-        with explained_errors():
-            return print(measure(" ".join(args.overrides), args.gb))
-    rows = {row["overrides"]: row for row in read_rows("gpu") if args.resume}
-    for run in (run for run in PUBLISHED if run not in rows):
-        rows[run] = measure(run, 24) | origin()
-        write_rows("gpu", [rows[each] for each in PUBLISHED if each in rows])
-    return None
+    flags = "--xla_backend_optimization_level=0 --xla_gpu_disable_gpuasm_optimizations"
+    os.environ["XLA_FLAGS"] = flags
+    return [measure(overrides, gigabytes) for overrides in runs]
 
 
 if __name__ == "__main__":
-    main()
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("overrides", nargs="*")
+    parser.add_argument("--gb", type=float, default=80, help="the card's memory (default 80)")
+    args = parser.parse_args()
+    with explained_errors():
+        print(*rows([" ".join(args.overrides)], args.gb))

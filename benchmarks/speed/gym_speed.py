@@ -9,7 +9,7 @@ from typing import Any
 import gymnasium
 import jax
 import numpy as np
-from measuring import Row, origin, write_rows
+from measuring import Row
 
 from arcbase.envs import make
 from speed.arcle_peer import arcle_env
@@ -61,11 +61,5 @@ def _loop(
     return play
 
 
-def main() -> None:
-    facts = origin()
-    rows = [row | facts for scenario in ("Mini-all", "AGI1-train") for row in measure(scenario)]
-    write_rows("gym_speed", rows)
-
-
-if __name__ == "__main__":
-    main()
+def rows() -> list[Row]:
+    return [*measure("Mini-all"), *measure("AGI1-train")]

@@ -5,7 +5,7 @@ import time
 import jax
 import numpy as np
 from jax import Array
-from measuring import Row, origin, write_rows
+from measuring import Row
 
 from arcbase.envs import make_task_env
 from arcbase.envs.arc.config import Scenario
@@ -40,5 +40,5 @@ def measure(canvas: int) -> Row:
     return {"canvas": canvas, "actions_per_second": tried / min(seconds)}
 
 
-if __name__ == "__main__":
-    write_rows("lookahead", [measure(30) | origin()])
+def rows() -> list[Row]:
+    return [measure(30)]

@@ -7,7 +7,7 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 import numpy as np
-from measuring import Row, origin, write_rows
+from measuring import Row
 
 from arcbase.envs import make
 from arcbase.envs.arc import grids
@@ -59,6 +59,6 @@ def measure(scenario: str) -> Row:
     }
 
 
-if __name__ == "__main__":
+def rows() -> list[Row]:
     jax.config.update("jax_num_cpu_devices", CORES)
-    write_rows("observation_cost", [measure(scenario) | origin() for scenario in STEPS])
+    return [*map(measure, STEPS)]

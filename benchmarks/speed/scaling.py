@@ -5,7 +5,7 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
-from measuring import Row, measure_run, origin, write_rows
+from measuring import Row, measure_run
 
 TASKS, ENVS, UPDATES = 40, 32, 12
 
@@ -31,11 +31,11 @@ def measure(num_tasks: int = TASKS, num_envs: int = ENVS, num_updates: int = UPD
     return {"training_seconds": training} | {key: summary[key] for key in ("seconds", "peak_mb")}
 
 
-if __name__ == "__main__":
-    rows = {
+def rows() -> list[Row]:
+    found = {
         f"{ENVS} environments, {TASKS} tasks, {UPDATES} updates": measure(),
         "Ten times the environments, and so the steps": measure(num_envs=10 * ENVS),
         "Ten times the tasks": measure(num_tasks=10 * TASKS),
         "Ten times the updates": measure(num_updates=10 * UPDATES),
     }
-    write_rows("scaling", [{"what": what} | row | origin() for what, row in rows.items()])
+    return [{"what": what} | row for what, row in found.items()]

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import jax
 import jax.numpy as jnp
 import numpy as np
-from measuring import Row, origin, write_rows
+from measuring import Row
 
 from arcbase.envs.interface import Environment, make_timestep
 from arcbase.envs.wrappers import AutoReset, EpisodeMetrics, Wrapper
@@ -81,5 +81,5 @@ def measure(scenario: str) -> Row:
     return {"canvas": env.layout.n, "steps_per_second": speeds}
 
 
-if __name__ == "__main__":
-    write_rows("training_peer", [measure(scenario) | origin() for scenario in UPDATES])
+def rows() -> list[Row]:
+    return [*map(measure, UPDATES)]

@@ -14,7 +14,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax.extend.core import Jaxpr, jaxprs_in_params
-from measuring import Row, origin, write_rows
+from measuring import Row
 
 from arcbase.agents.sources import Transition
 from arcbase.experiment.compiling import compiler_options, jit
@@ -130,5 +130,5 @@ def profile(overrides: str) -> Row:
     }
 
 
-if __name__ == "__main__":
-    write_rows("training_profile", [profile(f"agent={a}") | origin() for a in ("ppo", "dqn")])
+def rows() -> list[Row]:
+    return [profile("agent=ppo"), profile("agent=dqn")]

@@ -64,11 +64,12 @@ def test_the_quick_version_makes_its_table_and_leaves_results_alone(tmp_path, mo
 def test_a_second_stage_starts_from_the_first_and_counts_its_time(tmp_path, monkeypatch):
     ran = []
     monkeypatch.setattr(runs, "run_as_job", lambda config, _: ran.append(config) or SUMMARY)
-    table = Runs("", {}, dict, further=lambda folder, _: {"scored": str(folder)})
+    table = Runs("", {}, further=lambda folder, _: {"scored": str(folder)})
     _, summary = runs._train(("agent=dqn then agent=pqn", 3), tmp_path, table)
     assert [(c["agent"]["name"], c["arch"]["seed"]) for c in ran] == [("dqn", 3), ("pqn", 3)]
     assert [config["init_from"] for config in ran] == [None, ran[0]["run_dir"]]
-    assert (summary["seconds"], summary["scored"]) == (pytest.approx(200, 0.1), ran[1]["run_dir"])
+    assert summary["seconds"] == pytest.approx(200, 0.1)
+    assert summary["further"] == {"scored": ran[1]["run_dir"]}
 
 
 @pytest.mark.parametrize(("change", "agreeing"), [(0.0, 2), (-0.5, 0)])
@@ -115,7 +116,7 @@ def test_a_runs_peak_memory_is_not_an_earlier_runs(tmp_path, monkeypatch):
     monkeypatch.setattr(runs, "usable_cores", lambda: [0])
     # A new process counts from the size of its parent.
     size = 10**6 * round(peak_mb(resource.getrusage(resource.RUSAGE_SELF)) + 300)
-    jobs, table = [(str(size), 0), ("1", 0)], Runs("", {}, dict, weighed=True)
+    jobs, table = [(str(size), 0), ("1", 0)], Runs("", {}, weighed=True)
     large, small = (row["peak_mb"] for _, row in runs._summaries(jobs, tmp_path, table))
     assert large > size / 1e6 > small
 

@@ -1,15 +1,30 @@
 """The tables of speed and memory, and the throughput plot."""
 
-from pathlib import Path
 from statistics import median
 
+from layout import grouped
 from matplotlib.figure import Figure
 from measuring import Row, read_rows
+from recipes.runs import Script
 
 from arcbase.analysis.formats import markdown_table
-from publish.layout import grouped
 
 SIDES = "arcbase", "arcbase with auto-reset", "JaxARC", "ARCLE"
+TABLES = {
+    name: Script(about, minutes, f"speed.{name}", environment)
+    for name, about, minutes, environment in [
+        ("beside_release", "Whole commands beside the last release", 12, ""),
+        ("env_speed", "Throughput beside JaxARC and ARCLE", 11, "peers"),
+        ("observation_cost", "Where a step's time goes", 1, "peers"),
+        ("training_peer", "PPO on our environment and JaxARC's", 2, "peers"),
+        ("gym_speed", "Gymnasium beside ARCLE", 1, "peers"),
+        ("lookahead", "Actions tried a second on whole tasks", 1, ""),
+        ("generator", "Generated tasks a second", 2, ""),
+        ("gpu", "Compiled for an H100", 30, "gpu-compiler"),
+        ("training_profile", "Where an update's time goes", 1, ""),
+        ("scaling", "Ten times the environments, tasks or steps", 5, ""),
+    ]
+}
 
 
 def env_best(rows: list[Row]) -> str:
@@ -140,7 +155,7 @@ def generator(rows: list[Row]) -> str:
     return markdown_table(["Canvas", "Level", "Tasks/s", "Tasks per CPU-second"], lines)
 
 
-def plot_throughput(rows: list[Row], path: Path) -> None:
+def plot_throughput(rows: list[Row]) -> Figure:
     figure = Figure((9, 3.6), layout="constrained")
     panels = figure.subplots(1, 2, sharey=True)
     for axes, ((canvas,), case) in zip(panels, grouped(_plain(rows), "canvas"), strict=True):
@@ -152,7 +167,7 @@ def plot_throughput(rows: list[Row], path: Path) -> None:
         axes.grid(alpha=0.3)
     panels[0].set_ylabel("steps per second")
     panels[1].legend()
-    figure.savefig(path, dpi=100)
+    return figure
 
 
 def _plain(rows: list[Row]) -> list[Row]:
@@ -221,3 +236,8 @@ def gpu(rows: list[Row]) -> str:
     ]
     headings = "Overrides", "The card's GB", "Environments", "GB needed", "Launches for 1,024 steps"
     return markdown_table(headings, lines)
+
+
+def lookahead(rows: list[Row]) -> str:
+    lines = [[f"{r['canvas']} × {r['canvas']}", f"{r['actions_per_second']:,.0f}"] for r in rows]
+    return markdown_table(["Canvas", "Actions tried a CPU-second"], lines)

@@ -1,1 +1,0 @@
-"""Lays out the pages of results/."""
