@@ -2,13 +2,11 @@
 
 import flax.linen as nn
 from flax import struct
-from jax import Array
 
 from arcbase.agents.heads.model import make_model
 from arcbase.agents.interface import AgentState, Params
 from arcbase.agents.learner import Learner
 from arcbase.agents.sources import BatchSource, Nothing
-from arcbase.envs.interface import Action, Obs
 
 
 class Frozen(Learner):
@@ -28,9 +26,3 @@ class Frozen(Learner):
 
     def init(self, params: Params) -> AgentState:
         return AgentState(params)
-
-    def play(
-        self, params: Params, observation: Obs, action_mask: Array, key: Array, greedy: bool
-    ) -> Action:
-        policy, _ = self.forward(params, observation, action_mask)
-        return policy.sample(None if greedy else key)

@@ -25,7 +25,7 @@ from arcbase.agents.interface import (
 from arcbase.agents.sources import Transition
 from arcbase.envs.arc.boards import settle
 from arcbase.envs.errors import InputError
-from arcbase.envs.interface import Environment, Obs
+from arcbase.envs.interface import Action, Environment, Obs
 
 type Loss = Callable[[Any, Any], tuple[Array, Metrics]]  # of (params, batch)
 
@@ -67,6 +67,12 @@ class Learner(Agent):
 
     def init(self, params: Params) -> AgentState:
         return AgentState(params, self.optimiser.init(params))
+
+    def play(
+        self, params: Params, observation: Obs, action_mask: Array, key: Array, greedy: bool
+    ) -> Action:
+        policy, _ = self.forward(params, observation, action_mask)
+        return policy.sample(None if greedy else key)
 
     def learned_reward(self, reward: Array) -> Array:
         """Clipped, so that the bonus for submitting does not drown what one cell earns."""

@@ -70,12 +70,6 @@ class PPO(Learner):
         action = policy.sample(key)
         return action, (policy.log_prob(action), value)
 
-    def play(
-        self, params: Params, observation: Obs, action_mask: Array, key: Array, greedy: bool
-    ) -> Action:
-        policy, _ = self.forward(params, observation, action_mask)
-        return policy.sample(None if greedy else key)
-
     def learn(
         self, state: AgentState, rollout: Transition, key: Array, progress: Array
     ) -> tuple[AgentState, Metrics]:

@@ -7,7 +7,7 @@ import numpy as np
 from PIL import Image
 
 from arcbase.analysis.episodes import Replay, panel, sheet, strip
-from arcbase.envs.arc.task_files import tasks_in_memory
+from arcbase.envs.arc.task_files import padded, tasks_in_memory
 from arcbase.envs.errors import InputError
 
 
@@ -33,8 +33,4 @@ def draw(thing: Any) -> Image.Image:
     if any(g.ndim != 2 or not g.size or not np.isin(g, range(-1, 10)).all() for _, g in named):
         raise InputError("A grid has rows of colours from 0 to 9, and -1 for padding.")
     side = max(max(grid.shape) for _, grid in named)
-    spare = [[(0, side - n) for n in grid.shape] for _, grid in named]
-    padded = [
-        np.pad(g.astype(int), s, constant_values=-1) for (_, g), s in zip(named, spare, strict=True)
-    ]
-    return sheet("", [panel(grid, name) for (name, _), grid in zip(named, padded, strict=True)])
+    return sheet("", [panel(padded(grid, side), name) for name, grid in named])

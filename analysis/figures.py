@@ -13,7 +13,7 @@ from matplotlib.ticker import EngFormatter
 
 from arcbase.analysis import intervals
 from arcbase.analysis.comparison import Group, pairs
-from arcbase.analysis.curves import legend_entry
+from arcbase.analysis.formats import one_line
 from arcbase.analysis.names import key_name, metric_name, value_name
 
 COLUMN = 3.25  # inches, in most two-column papers
@@ -36,7 +36,7 @@ _AXES = {"steps": "Training steps", "seconds": "Wall time (s)"}
 
 def save(figure: Figure, path: Path) -> None:
     with rc_context(_STYLE):
-        figure.savefig(path)
+        figure.savefig(path, dpi=300)
 
 
 def curves(groups: Sequence[Group], keys: Sequence[str], width: float, x: str) -> Figure:
@@ -171,7 +171,7 @@ def _panels(
     names = list(dict.fromkeys(group.label(keys) for group in groups))
     dashes = cycle(["-", "--", "-.", ":"])
     styles = dict(zip(names, zip(cycle(_COLOURS), dashes, strict=False), strict=False))
-    entries = {g.label(keys): _wrapped(legend_entry(g, keys), width - 0.5) for g in groups}
+    entries = {g.label(keys): _wrapped(_legend_entry(g, keys), width - 0.5) for g in groups}
     with rc_context(_STYLE):
         num_lines = sum(1 + entry.count("\n") for entry in entries.values())
         height = min(0.6 * width, 2.6) * len(kinds) + 0.17 * num_lines
@@ -188,3 +188,11 @@ def _panels(
             handles, labels = zip(*lines.values(), strict=True)
             figure.legend(handles, labels, loc="outside lower left")
     return figure
+
+
+def _legend_entry(group: Group, keys: Sequence[str]) -> str:
+    label, seen = one_line(group.caption(keys)), group.num_seen(group.tasks)
+    trained, evaluated = map(group.settings.get, ("task_hash", "evaluation_task_hash"))
+    if seen is None or trained == evaluated:
+        return label
+    return f"{label} (tasks seen in training: {seen} of {len(group.tasks)})"

@@ -9,13 +9,13 @@ import optax
 from flax import serialization, struct
 from jax import Array
 
+from arcbase.agents import frozen
 from arcbase.agents.heads import painting
 from arcbase.agents.heads.painting import Prediction
 from arcbase.agents.in_context import symmetries
 from arcbase.agents.in_context.reader import Reader, largest_side
-from arcbase.agents.interface import AgentState, Params, PolicyState
+from arcbase.agents.interface import Params, PolicyState
 from arcbase.agents.learner import Learner, clip_by_global_norm
-from arcbase.agents.sources import BatchSource, Nothing
 from arcbase.envs.arc.task_files import Task
 from arcbase.envs.errors import InputError
 from arcbase.envs.interface import Action, Environment, Obs
@@ -94,16 +94,5 @@ class InContext(Learner):
         return state, self.heads(params, prediction, obs, mask)[0].best()
 
 
-class Frozen(InContext):
-    """It never learns, so it needs none of a learner's settings."""
-
-    learning_rate: float = struct.field(default=0.0, kw_only=True)
-    final_learning_rate_fraction: float = struct.field(default=0.0, kw_only=True)
-    max_grad_norm: float = struct.field(default=0.0, kw_only=True)
-
-    def init(self, params: Params) -> AgentState:
-        return AgentState(params)
-
-    @property
-    def source(self) -> BatchSource:
-        return Nothing()
+class Frozen(frozen.Frozen, InContext):
+    """It never learns."""

@@ -23,12 +23,6 @@ class BehaviourCloning(OfflineLearner):
     def model(self) -> nn.Module:
         return make_model(self.network, self.spec).for_policy()
 
-    def play(
-        self, params: Params, observation: Obs, action_mask: Array, key: Array, greedy: bool
-    ) -> Action:
-        policy, _ = self.forward(params, observation, action_mask)
-        return policy.sample(None if greedy else key)
-
     def learn(
         self, state: AgentState, steps: Transition, key: Array, progress: Array
     ) -> tuple[AgentState, Metrics]:

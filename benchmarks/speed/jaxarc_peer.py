@@ -11,7 +11,7 @@ from jaxarc.types import JaxArcTask
 from jaxarc.utils.buffer import stack_task_list
 
 from arcbase.envs.arc.config import RewardConfig
-from arcbase.envs.arc.task_files import Task
+from arcbase.envs.arc.task_files import Task, padded
 
 _NAMES = {"column": "col", "row1": "r1", "column1": "c1", "row2": "r2", "column2": "c2"}
 
@@ -20,16 +20,14 @@ def make_jaxarc(tasks: Sequence[Task], canvas: int, max_episode_steps: int = 150
     """With our default reward, and starting from demonstration inputs only."""
     slots = max(len(task.demonstrations) for task in tasks)
 
-    def padded(grids: Sequence[Any], count: int) -> tuple[Any, Any]:
-        cells = np.full((count, canvas, canvas), -1, np.int32)
-        for slot, grid in zip(cells, grids, strict=False):
-            slot[: grid.shape[0], : grid.shape[1]] = grid
+    def stacked(grids: Sequence[Any], count: int) -> tuple[Any, Any]:
+        cells = np.array([padded(x, canvas) for x in [*grids, *[None] * count][:count]], np.int32)
         return jnp.asarray(cells), jnp.asarray(cells >= 0)
 
     def convert(index: int, task: Task) -> JaxArcTask:
         inputs, outputs = zip(*task.demonstrations, strict=True)
-        tests = (*padded(inputs, 1), *padded(outputs, 1))  # It needs one, and never plays it.
-        demonstrations = (*padded(inputs, slots), *padded(outputs, slots), len(inputs))
+        tests = (*stacked(inputs, 1), *stacked(outputs, 1))  # It needs one, and never plays it.
+        demonstrations = (*stacked(inputs, slots), *stacked(outputs, slots), len(inputs))
         return JaxArcTask(*demonstrations, *tests, 1, jnp.int32(index))
 
     config = configs.JaxArcConfig(

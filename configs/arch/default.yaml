@@ -1,7 +1,7 @@
 # An agent's YAML may set its own sizes over these.
 total_num_envs: 128
 total_timesteps: 2e5  # per seed, rounded up to whole updates
-num_evaluation: 4     # evenly spaced, the last at the end
+num_evaluation: 4     # evenly spaced, the last at the end; over 1, step 0 is scored too
 seed: 0
 num_seeds: 1          # seed, seed + 1, ... side by side
 num_devices: null     # by default every device that JAX sees

@@ -14,7 +14,7 @@ from jax import Array
 from arcbase.envs.arc import grids
 from arcbase.envs.arc.boards import Layout, settle
 from arcbase.envs.arc.grids import Grid
-from arcbase.envs.arc.task_files import Task
+from arcbase.envs.arc.task_files import Task, padded
 from arcbase.envs.hashing import mix, seed_of, uniform, words
 
 _CHUNK = 2**14  # pairs
@@ -81,7 +81,7 @@ def build_table(
     # Each row's task, its place among that task's demonstrations, and its pair.
     listed = [(k, i, p) for k, t in enumerate(tasks) for i, p in enumerate(t.demonstrations)]
     listed += [(k, -1, p) for k, t in enumerate(tasks) for p in t.tests]
-    rows, task_rows = _padded(len(listed) + 1), _padded(len(tasks))
+    rows, task_rows = _rounded_up(len(listed) + 1), _rounded_up(len(tasks))
 
     context_rows = np.full((rows, slots), rows - 1, np.int32)
     owners = np.zeros(rows, np.int32)
@@ -106,11 +106,8 @@ def _packed(layout: Layout, listed: Sequence[np.ndarray | None], rows: int) -> G
     """A few at a time: plain, a canvas for each of RE-ARC's pairs would take gigabytes."""
     parts = []
     for first in range(0, rows, _CHUNK):
-        cells = np.full((min(_CHUNK, rows - first), layout.n, layout.n), -1, np.int8)
-        for canvas, grid in zip(cells, listed[first : first + _CHUNK], strict=False):
-            if grid is not None:
-                canvas[: grid.shape[0], : grid.shape[1]] = grid
-        parts.append(grids.pack(layout, cells))
+        chunk = (listed[row] if row < len(listed) else None for row in range(first, rows)[:_CHUNK])
+        parts.append(grids.pack(layout, np.array([padded(grid, layout.n) for grid in chunk])))
     return jax.tree.map(lambda *each: jax.device_put(np.concatenate(each)), *parts)
 
 
@@ -127,5 +124,5 @@ def _two_uniforms(key: Array) -> tuple[Array, Array]:
     return uniform(first), uniform(mix(first + jax.random.key_data(key)[1] + 1))
 
 
-def _padded(count: int) -> int:
+def _rounded_up(count: int) -> int:
     return min(max(16, 1 << (count - 1).bit_length()), -(-count // _CHUNK) * _CHUNK)

@@ -33,6 +33,12 @@ class Task:
         """Of the smallest canvas that holds the visible grids."""
         return max(max(grid.shape) for grid in self.visible_grids())
 
+    def as_json(self) -> dict[str, Any]:
+        def listed(pairs: Iterable[Pair]) -> list[dict[str, Any]]:
+            return [{k: x.tolist() for k, x in p._asdict().items() if x is not None} for p in pairs]
+
+        return {"train": listed(self.demonstrations), "test": listed(self.tests)}
+
     def without_test_outputs(self) -> "Task":
         return Task(self.name, self.demonstrations, tuple(Pair(p.input, None) for p in self.tests))
 
@@ -59,6 +65,19 @@ def task_hash(tasks: Iterable[Task]) -> str:
         for grid in task.visible_grids():
             digest.update(bytes(grid.shape) + grid.tobytes())
     return digest.hexdigest()[:16]
+
+
+def padded(grid: np.ndarray | None, canvas: int) -> np.ndarray:
+    """int8[canvas, canvas], with -1 outside the grid. None is a grid without cells."""
+    cells = np.full((canvas, canvas), -1, np.int8)
+    if grid is not None:
+        cells[: grid.shape[0], : grid.shape[1]] = grid
+    return cells
+
+
+def grid_key(grid: np.ndarray) -> tuple:
+    """Hashable, and equal for equal grids."""
+    return grid.shape, grid.astype(np.int8).tobytes()
 
 
 def valid_text(name: str) -> str:

@@ -10,7 +10,7 @@ import numpy as np
 from flax import struct
 from jax import Array
 
-from arcbase.envs.arc.task_files import Task, task_hash
+from arcbase.envs.arc.task_files import Task, padded, task_hash
 from arcbase.envs.arc_task import images
 from arcbase.envs.arc_task.fit import NUM_FEATURES, look_ahead, wrong_cells
 from arcbase.envs.arc_task.images import Image
@@ -32,11 +32,7 @@ class TaskTable(NamedTuple):
     def of(cls, tasks: Sequence[Task], canvas: int) -> "TaskTable":
         tasks = [task.without_test_outputs() for task in tasks]
         pairs = [pair for task in tasks for pair in task.demonstrations + task.tests]
-        grids = np.full((len(pairs), 2, canvas, canvas), -1, np.int8)
-        for row, pair in enumerate(pairs):
-            for side, grid in enumerate(pair):
-                if grid is not None:
-                    grids[row, side, : grid.shape[0], : grid.shape[1]] = grid
+        grids = np.array([[padded(grid, canvas) for grid in pair] for pair in pairs])
         shown, tests = np.array([(len(t.demonstrations), len(t.tests)) for t in tasks], "i4").T
         first = np.cumsum(shown + tests, dtype="i4") - shown - tests
         return cls(*jax.device_put((grids, first, shown, shown + tests)))

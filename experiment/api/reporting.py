@@ -9,7 +9,6 @@ from matplotlib.figure import Figure
 
 from arcbase.analysis import comparison, figures, formats, pivot
 from arcbase.analysis.comparison import LABEL, Group
-from arcbase.analysis.curves import save_comparison
 from arcbase.analysis.labels import labelled, selected, setting
 from arcbase.envs.errors import InputError, near_matches
 from arcbase.experiment.storage.collecting import collect
@@ -73,16 +72,16 @@ class Report:
         kinds += ("samples",) * any(group.by_samples for group in self._groups)
         drawn = {kind: self.figure(kind, x, width) for kind in kinds}
         pictures = {f"{kind}.{suffix}": drawn[kind] for kind in kinds for suffix in ("pdf", "svg")}
+        pictures["curves.png"] = drawn["curves"]
         writers = {"md": formats.as_markdown, "tex": formats.as_latex, "html": formats.as_html}
         texts = {
             f"report.{x}": write([*tables.values()], self.notes) for x, write in writers.items()
         }
         texts["table.tex"] = formats.for_paper(self._paper)
         texts |= {f"{name}.csv": formats.as_csv(table) for name, table in tables.items()}
-        with replacing(folder, REPORT, [*pictures, "curves.png", *texts]):
+        with replacing(folder, REPORT, [*pictures, *texts]):
             for name, figure in pictures.items():
                 figures.save(figure, folder / name)
-            save_comparison(self._groups, self._keys, folder / "curves.png")
             for name, text in texts.items():
                 (folder / name).write_text(text, "utf-8", "backslashreplace", newline="")
 

@@ -21,7 +21,7 @@ from arcbase.envs.arc.generated_sets import (
     first_tasks,
 )
 from arcbase.envs.arc.scenarios import FAMILIES, find_task, load_family, load_scenario
-from arcbase.envs.arc.task_files import MAX_SIDE, Pair, Task, valid_text
+from arcbase.envs.arc.task_files import MAX_SIDE, Task, valid_text
 from arcbase.envs.generated.generator import MIN_CANVAS
 from arcbase.experiment.commands.arguments import output_path
 from arcbase.experiment.launch.process import command
@@ -74,16 +74,11 @@ def _sample(name: str, count: int | None, canvas: int | None) -> list[Task]:
 
 
 def write_tasks(tasks: list[Task], folder: Path) -> None:
-    def listed(pairs: tuple[Pair, ...]) -> list[dict[str, list]]:
-        return [
-            {k: grid.tolist() for k, grid in p._asdict().items() if grid is not None} for p in pairs
-        ]
-
-    def text(task: Task) -> str:
-        return json.dumps({"train": listed(task.demonstrations), "test": listed(task.tests)}) + "\n"
-
     # A task file has no room for a mark, so it is known as ours only by being the same.
-    files = [(folder / f"{task.name.replace('/', '_')}.json", text(task)) for task in tasks]
+    files = [
+        (folder / f"{task.name.replace('/', '_')}.json", json.dumps(task.as_json()) + "\n")
+        for task in tasks
+    ]
     texts = dict(files)
     kind = Kind("this task", lambda file: file.read_text() == texts[file])
     check_outputs([(file, kind) for file, _ in files], folder)

@@ -10,15 +10,15 @@ import numpy as np
 
 from arcbase.agents.interface import Params
 from arcbase.envs.arc.environment import ArcEnv
+from arcbase.envs.arc.task_files import grid_key
 from arcbase.envs.arc.text import live
 from arcbase.envs.arc_task.environment import TaskEnv
 from arcbase.experiment.evaluation.episodes import Episodes, Evaluator
 
 # By task, for each test input: the two attempts, and then any other grids that were sampled.
 type Attempts = dict[str, list[list[np.ndarray]]]
-type Programs = dict[
-    str, dict[str, Any]
-]  # by task: the first attempt's `actions`, and if it `fits`
+# By task: the first attempt's `actions`, and if it `fits`.
+type Programs = dict[str, dict[str, Any]]
 
 
 class Answers(NamedTuple):
@@ -61,8 +61,8 @@ def answers_of(
         """With `evaluation.samples`, the commonest grids come first."""
         attempts: Attempts = {task.name: [] for task in env.tasks}
         for name, *grids in zip(names, *draws[:count], strict=True):
-            counts = Counter(map(_key, grids))
-            commonest = sorted(grids, key=lambda grid: -counts[_key(grid)])
+            counts = Counter(map(grid_key, grids))
+            commonest = sorted(grids, key=lambda grid: -counts[grid_key(grid)])
             attempts[name].append(_different(commonest) if samples else grids)
         return attempts
 
@@ -107,11 +107,7 @@ def _counts(samples: int | None) -> list[int]:
     return sorted({samples, *(2**k for k in range(samples.bit_length()))}) if samples else [2]
 
 
-def _key(grid: np.ndarray) -> tuple:
-    return grid.shape, grid.tobytes()
-
-
 def _different(grids: Sequence[np.ndarray]) -> list[np.ndarray]:
     """In order, and at least two."""
-    once = [*{_key(grid): grid for grid in grids}.values()]
+    once = [*{grid_key(grid): grid for grid in grids}.values()]
     return once if len(once) > 1 else once * 2

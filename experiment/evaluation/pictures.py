@@ -15,7 +15,8 @@ def draw(
     evaluator: Evaluator, folder: RunFolder, params: Mapping[int, Any]
 ) -> dict[int, list[Path]]:
     """A learning curve, and on ARC each seed's first episode. Returns those episodes' files."""
-    save_learning_curve(folder.metrics(), folder.picture("learning_curve"))
+    start = folder.curve_points(folder.summary().get("test_output_hash"))
+    save_learning_curve([*start, *folder.metrics()], folder.picture("learning_curve"))
     pictures = {}
     for seed in params if evaluator.scenario else ():
         first = places_of(evaluator.env.unwrapped.tasks)[:1]  # type: ignore[attr-defined]

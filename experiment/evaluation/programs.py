@@ -7,10 +7,10 @@ import numpy as np
 from jax import Array
 
 from arcbase.analysis.episodes import ProgramReplay
-from arcbase.envs.arc.task_files import Task
+from arcbase.envs.arc.task_files import Task, padded
 from arcbase.envs.arc.text import live
 from arcbase.envs.arc_task import images
-from arcbase.envs.arc_task.environment import TaskEnv, TaskTable
+from arcbase.envs.arc_task.environment import TaskEnv
 from arcbase.envs.arc_task.operations import Operations
 from arcbase.envs.arc_task.scene import Scene, first_scene
 from arcbase.experiment.compiling import jit
@@ -19,15 +19,13 @@ from arcbase.experiment.compiling import jit
 def replay_of(env: TaskEnv, task: Task, actions: Sequence[str]) -> ProgramReplay:
     """`actions` are in words. The task has its test outputs, if they are known."""
     pairs, numbers = task.demonstrations + task.tests, [*map(env.operations.names.index, actions)]
-    inputs = np.full((env.slots, env.canvas, env.canvas), -1, np.int8)
-    inputs[: len(pairs)] = np.asarray(TaskTable.of([task], env.canvas).grids)[:, 0]
+    spare = [None] * (env.slots - len(pairs))
+    inputs = np.array([padded(x, env.canvas) for x in (*(pair.input for pair in pairs), *spare)])
     program = np.pad(np.array(numbers, np.int32), (1, env.max_episode_steps - len(numbers)))
     frames = jax.device_get(_frames(env.operations, inputs, program))
     grids, layers = (x[: 1 + len(numbers), : len(pairs)].swapaxes(0, 1) for x in frames)
-    outputs = np.full_like(grids[:, 0], -1)
-    for padded, (_, output) in zip(outputs, pairs, strict=True):
-        if output is not None and max(output.shape) <= env.canvas:
-            padded[: output.shape[0], : output.shape[1]] = output
+    fitting = (x if x is not None and max(x.shape) <= env.canvas else None for _, x in pairs)
+    outputs = np.array([padded(output, env.canvas) for output in fitting])
     ends = zip(grids[:, -1], pairs, strict=True)
     right = all(p.output is None or np.array_equal(live(grid), p.output) for grid, p in ends)
     return ProgramReplay(

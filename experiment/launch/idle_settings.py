@@ -28,7 +28,7 @@ _SIZES = {  # of Jumanji's problems
 }
 
 
-def warn_of(setup: Setup, overrides: Sequence[str], training: bool = True) -> None:
+def warn_of(setup: Setup, overrides: Sequence[str]) -> None:
     """Of the keys that the overrides name, and of two that are null unless a preset sets them."""
     keys = [*map(key_of, overrides)]
     keys += ["env.task_weights"] * bool(setup.config.env.get("task_weights"))

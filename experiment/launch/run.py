@@ -17,7 +17,7 @@ from jax.sharding import Mesh
 from arcbase.experiment.errors import explained_memory, warn
 from arcbase.experiment.evaluation.attempts import answers_of
 from arcbase.experiment.evaluation.contamination import TrainedOn
-from arcbase.experiment.evaluation.heldout import AnswerKey, hash_test_outputs
+from arcbase.experiment.evaluation.heldout import AnswerKey
 from arcbase.experiment.evaluation.scores import Results
 from arcbase.experiment.evaluation.summary import final_scores
 from arcbase.experiment.launch import hosts, idle_settings, resuming, sizes
@@ -120,8 +120,7 @@ def _train(
     given = setup.parts, setup.evaluator, mesh, config.arch, setup.budget, config.checkpoint
     loop = Loop(*given, folder, mirror, hosts.announce, setup.sets)
     loop.start(params)
-    if setup.scenarios.evaluation and not setup.describe()["answer_shown"]:
-        loop.when_evaluated = partial(_note_test_scores, loop, setup, trained_on)
+    loop.when_evaluated = partial(_note_curves, loop, setup, trained_on)
 
     on = devices.describe_devices(mesh.devices.flat)
     console.say(f"Training in {folder.path} on {on}", stderr=True)
@@ -140,15 +139,17 @@ def _train(
     folder.mark(finished=True, data=setup.describe())
 
 
-def _note_test_scores(loop: Loop, setup: Setup, trained_on: TrainedOn) -> None:
-    """For a curve. They stay out of metrics.jsonl, from which models are chosen."""
-    tasks = setup.scenarios.evaluation
-    key, outputs = AnswerKey(tasks, trained_on), hash_test_outputs(tasks)
-    if loop.step < setup.budget.final_step and key.describe(0)["test_pairs"]["scored"]:
-        for seed, params in loop.params().items():
-            answers = answers_of(loop.evaluator, params, seed, loop.by_seed[seed].ends)
-            row = {"step": loop.step, "seed": seed, **key.overall(answers.attempts)}
-            loop.folder.add_test_scores(row, outputs)
+def _note_curves(loop: Loop, setup: Setup, trained_on: TrainedOn) -> None:
+    """What must stay out of metrics.jsonl, from which models are chosen: step 0 and test scores."""
+    outputs = setup.describe().get("test_output_hash")  # if the answer is hidden
+    key = AnswerKey(setup.scenarios.evaluation if outputs else (), trained_on)
+    tested = loop.step < setup.budget.final_step and key.describe(0)["test_pairs"]["scored"]
+    for seed, params in loop.params().items() if tested or not loop.step else ():
+        results = loop.by_seed[seed]
+        row = {} if loop.step else results.overall() | {"wall_seconds": loop.clock["wall_seconds"]}
+        if tested:
+            row |= key.overall(answers_of(loop.evaluator, params, seed, results.ends).attempts)
+        loop.folder.add_curve_point({"step": loop.step, "seed": seed, **row}, outputs)
 
 
 def _write_summary(

@@ -43,7 +43,7 @@ def divide(cores: Sequence[int], gpus: Sequence[str], count: int) -> list[Share]
 
 
 @contextmanager
-def sharing(count: int, folder: object = None) -> Iterator[None]:
+def sharing(count: int) -> Iterator[None]:
     """Processes started within this block can each `take_share`."""
     # A cluster's shared disk, where TMPDIR may be too, can lack `flock`. Jobs may outlive us.
     locks = tempfile.mkdtemp(prefix="arcbase-shares-", dir="/tmp")

@@ -10,7 +10,7 @@ import numpy as np
 from arcbase.envs.arc.build import build
 from arcbase.envs.arc.config import ArcConfig, RewardConfig
 from arcbase.envs.arc.operations import Op
-from arcbase.envs.arc.task_files import MAX_SIDE, Pair, Task
+from arcbase.envs.arc.task_files import MAX_SIDE, Pair, Task, padded
 from arcbase.envs.spaces import BoxSpace
 from arcbase.experiment.recordings.files import Event
 
@@ -46,7 +46,10 @@ class Player:
     def __init__(self, pair: Pair) -> None:
         assert pair.output is not None
         begin, self._step = _environment()
-        self.state, self.grid = begin(_padded(pair.input), _padded(pair.output)), pair.input
+        self.state, self.grid = (
+            begin(padded(pair.input, MAX_SIDE), padded(pair.output, MAX_SIDE)),
+            pair.input,
+        )
         self.copied = pair.input[:0]
         self.actions: list[Action] = []
         self.rewards: list[Any] = []
@@ -66,11 +69,11 @@ class Player:
         """Keeps the actions only if they give that grid."""
         if any(not 0 <= place < MAX_SIDE for action in actions for place in action[1:]):
             return False
-        state, grid, rewards = self.state, _padded(self.grid), []
+        state, grid, rewards = self.state, padded(self.grid, MAX_SIDE), []
         for action in actions:
             state, grid, reward = self._step(state, np.array(action, np.int32))
             rewards.append(float(reward))
-        if not np.array_equal(grid, _padded(wanted)):
+        if not np.array_equal(grid, padded(wanted, MAX_SIDE)):
             return False
         self.state, self.grid = state, wanted
         self.actions += actions
@@ -128,12 +131,6 @@ def _resize(height: int, width: int) -> Action:
 
 def _on_box(operation: int, top: int, left: int, height: int, width: int) -> Action:
     return operation, top, left, top + height - 1, left + width - 1
-
-
-def _padded(grid: np.ndarray) -> np.ndarray:
-    cells = np.full((MAX_SIDE, MAX_SIDE), -1, np.int8)
-    cells[: grid.shape[0], : grid.shape[1]] = grid
-    return cells
 
 
 @cache

@@ -168,7 +168,7 @@ def _sets_return(key: str, group: Group) -> bool:
 def _curves(run: _Run, notes: list[str]) -> list[dict[str, Any]]:
     try:
         folder = RunFolder(run.path)
-        rows = *folder.metrics(), *folder.test_scores(run.summary.get("test_output_hash"))
+        rows = *folder.metrics(), *folder.curve_points(run.summary.get("test_output_hash"))
         return [row for row in rows if row["step"] <= run.summary["step"]]
     except InputError as error:
         notes.append(f"No curve: {error}")

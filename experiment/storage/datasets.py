@@ -1,7 +1,7 @@
 """Data sets of episodes, each in one .npz file. docs/datasets.md has the format."""
 
 import json
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -104,7 +104,7 @@ def to_arrays(dataset: Dataset) -> dict[str, Any]:
     for name, ending in (("terminated", True), ("truncated", False)):
         arrays[name] = np.zeros(lengths.sum(), bool)
         arrays[name][lengths.cumsum() - 1] = [each.terminated == ending for each in episodes]
-    raw = {id(task): {"name": task.name, **as_json(task)} for task in dataset.tasks}
+    raw = {id(task): {"name": task.name, **task.as_json()} for task in dataset.tasks}
     texts = {key: json.dumps(task, separators=(",", ":")) for key, task in raw.items()}
     places = {text: place for place, text in enumerate(dict.fromkeys(texts.values()))}
     settings = dataset.settings and dataset.settings.model_dump()
@@ -226,10 +226,3 @@ def _checked_steps(arrays: Mapping[str, Any], settings: ArcSettings | None) -> d
             raise ValueError(f"{own} and next_{own} differ in shape")
     flags = "action_selection", "action_masks", "next_action_masks"
     return {name: x.astype(bool) if name in flags else x for name, x in steps.items()}
-
-
-def as_json(task: Task) -> dict[str, Any]:
-    def listed(pairs: Iterable[Pair]) -> list[dict[str, Any]]:
-        return [{k: x.tolist() for k, x in p._asdict().items() if x is not None} for p in pairs]
-
-    return {"train": listed(task.demonstrations), "test": listed(task.tests)}

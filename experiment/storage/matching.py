@@ -5,23 +5,22 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from arcbase.envs.arc.task_files import Pair, Task
+from arcbase.envs.arc.task_files import Pair, Task, grid_key
 from arcbase.envs.arc.text import live
 from arcbase.experiment.storage.datasets import Episode
 
 type Place = tuple[Task, int]  # as `Episode.task` and `Episode.pair`
-type Key = tuple[tuple[int, ...], bytes]
 
 
 class Matcher:
     """Both methods give every place that fits, those under the recorded name first."""
 
     def __init__(self, tasks: Sequence[Task]) -> None:
-        self._by_input: dict[Key, list[Place]] = defaultdict(list)
-        self._shown: dict[int, tuple[Task, set[tuple[Key, ...]]]] = {}
+        self._by_input: dict[tuple, list[Place]] = defaultdict(list)
+        self._shown: dict[int, tuple[Task, set[tuple]]] = {}
         for task in tasks:
             for number, pair in enumerate(task.demonstrations + task.tests):
-                self._by_input[_key(pair.input)].append((task, number))
+                self._by_input[grid_key(pair.input)].append((task, number))
 
     def by_task(self, episode: Episode) -> list[Place]:
         """The task has the recorded demonstrations, in any order, and the pair that was played."""
@@ -50,19 +49,15 @@ class Matcher:
         ]
 
     def _with_input(self, grid: np.ndarray, episode: Episode) -> list[Place]:
-        places = self._by_input.get(_key(grid), [])
+        places = self._by_input.get(grid_key(grid), [])
         return sorted(places, key=lambda place: place[0].name != episode.task.name)
 
-    def _demonstrations(self, task: Task) -> set[tuple[Key, ...]]:
+    def _demonstrations(self, task: Task) -> set[tuple]:
         if id(task) not in self._shown:  # It holds the task, so that no other gets its id.
             self._shown[id(task)] = task, _pairs(task.demonstrations)
         return self._shown[id(task)][1]
 
 
-def _key(grid: np.ndarray) -> Key:
-    return grid.shape, grid.astype(np.int8).tobytes()
-
-
-def _pairs(pairs: Sequence[Pair]) -> set[tuple[Key, ...]]:
+def _pairs(pairs: Sequence[Pair]) -> set[tuple]:
     """An observation's unused slots hold empty grids."""
-    return {tuple(_key(x) for x in pair if x is not None) for pair in pairs if pair.input.size}
+    return {tuple(grid_key(x) for x in pair if x is not None) for pair in pairs if pair.input.size}

@@ -24,7 +24,6 @@ from arcbase.envs.errors import InputError
 from arcbase.experiment.storage.datasets import (
     Dataset,
     Episode,
-    as_json,
     explained_damage,
     from_arrays,
     named,
@@ -87,7 +86,7 @@ def imported(name: str) -> Dataset:
 
 def _spec(dataset: Dataset, names: Mapping[int, str]) -> EnvSpec:
     assert dataset.settings is not None
-    tasks = {names[id(task)]: as_json(task) for task in dataset.tasks}
+    tasks = {names[id(task)]: task.as_json() for task in dataset.tasks}
     limit = max(gym_arc.STEP_LIMIT, *(len(each.steps["rewards"]) for each in dataset.episodes))
     settings = {"scenario": tasks, **dataset.settings.model_dump()}
     return replace(gymnasium.spec("arcbase/ARC-v0"), kwargs=settings, max_episode_steps=limit)

@@ -42,7 +42,7 @@ _FREE_KEYS = (
 _FIRST_FILES = "config.yaml", "training_pairs.json", "training_patterns.json"
 _LATER_FILES = (
     *("metrics.jsonl", "summary.json", "checkpoints", "wandb", "submission.json", "gallery.html"),
-    *("learning_curve.png", "replay.png", "replay.gif", "transcript.jsonl", "test_scores.json"),
+    *("learning_curve.png", "replay.png", "replay.gif", "transcript.jsonl", "curves.json"),
 )
 
 
@@ -127,20 +127,20 @@ class RunFolder:
             return []
         return self._read("metrics.jsonl", self._rows, list[contents.MetricsRow])
 
-    def test_scores(self, test_output_hash: str | None) -> list[dict[str, Any]]:
-        """Of the evaluations before the last, if they were on these test outputs."""
-        if not (self.path / "test_scores.json").exists():
+    def curve_points(self, test_output_hash: str | None) -> list[dict[str, Any]]:
+        """Those that `metrics` lacks, if they were scored beside these test outputs."""
+        if not (self.path / "curves.json").exists():
             return []
         try:
-            found = self._read("test_scores.json", json.loads, dict[str, list[contents.MetricsRow]])
+            found = self._read("curves.json", json.loads, dict[str, list[contents.MetricsRow]])
         except InputError as error:
-            warn(f"{error} The curve of test scores lacks those points.")
+            warn(f"{error} The curves lack those points.")
             return []
-        return found.get(test_output_hash, [])
+        return found.get(test_output_hash or "", [])
 
-    def add_test_scores(self, row: dict[str, Any], test_output_hash: str) -> None:
-        rows = {(x["step"], x["seed"]): x for x in (*self.test_scores(test_output_hash), row)}
-        self.write_json("test_scores.json", {test_output_hash: [*rows.values()]})
+    def add_curve_point(self, row: dict[str, Any], test_output_hash: str | None) -> None:
+        rows = {(x["step"], x["seed"]): x for x in (*self.curve_points(test_output_hash), row)}
+        self.write_json("curves.json", {test_output_hash or "": [*rows.values()]})
 
     def locked(self) -> AbstractContextManager[None]:
         """Makes the folder if need be, and holds it until the block or the process ends."""
@@ -159,12 +159,11 @@ class RunFolder:
         command: Sequence[str] | None = None,
         patterns: set[str] | None = None,
     ) -> None:
-        (self.path / "run.json").unlink(missing_ok=True)  # of a start that learned nothing
+        for name in ("run.json", "curves.json", "training_patterns.json"):
+            (self.path / name).unlink(missing_ok=True)  # of a start that learned nothing
         self.write_config(config)
         self.write_json("training_pairs.json", sorted(pairs))
-        if patterns is None:
-            (self.path / "training_patterns.json").unlink(missing_ok=True)
-        else:
+        if patterns is not None:
             self.write_json("training_patterns.json", sorted(patterns))
         record = {"id": secrets.token_hex(6), "planned_updates": planned, "data": data}
         record |= {"finished": False, "command": command, "config": config}

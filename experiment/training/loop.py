@@ -117,6 +117,8 @@ class Loop:
                 self.when_compiled()
                 if self.tasks and self.update == 0 and self.turns < self.tasks.num_searches:
                     self._search(self.tasks)
+                if self.saved == (0, 0) and self.budget.num_evaluation > 1:  # A curve starts here.
+                    self._evaluate_for_curves()
                 self._loop()
                 return self.by_seed or self._evaluate()
             except self.stop.Stopped:
@@ -213,16 +215,19 @@ class Loop:
         if scheduled or self.step == self.checkpoints.summarised:
             self._save()
             if not self._logged():
-                by_seed = self._evaluate()
-                with self.stop.at_once(self.step):
-                    self.when_evaluated()
-                self._log(by_seed)
+                self._evaluate_for_curves()
+                self._log(self.by_seed)
                 if not self.evaluated:  # The first one compiles.
                     bar.measure_from(self.step)
                 self.evaluated = True
         if self._logged():
             totals = jax.tree.map(np.zeros_like, self.state.totals)
             self.state = self.state.replace(totals=placed(self.mesh, totals))
+
+    def _evaluate_for_curves(self) -> None:
+        self._evaluate()
+        with self.stop.at_once(self.step):
+            self.when_evaluated()
 
     def _evaluate(self) -> dict[int, Results]:
         self.by_seed = self._results(NamedSet([], self.evaluator))

@@ -19,7 +19,7 @@ FILES = {
     "config.yaml": ("foreign", "a part replaced", "cut"),
     "summary.json": ("foreign", "a part replaced", "deleted"),
     "metrics.jsonl": ("foreign", "cut"),
-    "test_scores.json": ("cut",),
+    "curves.json": ("cut",),
     "training_pairs.json": ("foreign",),
     "training_patterns.json": ("a list",),
     f"{LAST}/sha256.json": ("emptied",),
@@ -97,7 +97,7 @@ def check(original, run, name, damage, capsys):
             assert contents(run) | {run / ".lock": 0} == before | {run / ".lock": 0}, case
             continue
         rewritten = "run.json", "config.yaml", "summary.json", "metrics.jsonl", path.name
-        rewritten += ("test_scores.json",)
+        rewritten += ("curves.json",)
         sound = {data for file, data in before.items() if file.name not in rewritten}
         assert sound <= {*contents(run).values()}, case
         if name != "metrics.jsonl":

@@ -215,6 +215,7 @@ def test_test_scores_have_a_curve_and_stay_out_of_the_metrics(tmp_path):
     tasks = write_tasks(tmp_path / "tasks")
     train(*settings(tmp_path / "run", tasks))
     assert api.report(tmp_path / "run").frame("curves")[["Steps", "Mean"]].values.tolist() == [
+        [0, 0.5],
         [4, 0.5],
         [8, 0.5],
     ]
