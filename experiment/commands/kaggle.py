@@ -82,12 +82,7 @@ def _check(folder: Path, overrides: list[str]) -> None:
 
 def notebook(overrides: list[str]) -> dict[str, Any]:
     code = _CODE.format(overrides=overrides, version=sys.version_info[:2])
-    cell: dict[str, Any] = {
-        "cell_type": "code",
-        "id": "answer",
-        "source": code,
-        "execution_count": None,
-    }
+    cell = {"cell_type": "code", "id": "answer", "source": code, "execution_count": None}
     kernel = {"name": "python3", "display_name": "Python 3", "language": "python"}
-    cells: list[Any] = [cell | {"metadata": {}, "outputs": []}]
+    cells = [{**cell, "metadata": {}, "outputs": []}]
     return {"nbformat": 4, "nbformat_minor": 5, "metadata": {"kernelspec": kernel}, "cells": cells}

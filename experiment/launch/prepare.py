@@ -68,7 +68,7 @@ def prepare(
     def on_canvas(least: int) -> Parts:
         needed = max(task.side for tasks in (*scenarios, *sets.values()) for task in tasks)
         env = config.env | {"canvas": config.env.get("canvas") or max(needed, least)}
-        return _parts(config, *make_env({**values, "env": env, "scenarios": scenarios})[0], side)
+        return _parts(config, *_for_training({**values, "env": env}, scenarios), side)
 
     least = 1 if scenarios.training else MIN_CANVAS
     parts = on_canvas(max(least, (saved_canvas or 1) * own_tasks))
@@ -91,7 +91,7 @@ def prepare(
 
 
 def _on_whole_tasks(config: Config, values: Mapping[str, Any], scenarios: Scenarios) -> Setup:
-    parts = _parts(config, *make_env({**values, "scenarios": scenarios})[0], None)
+    parts = _parts(config, *_for_training(values, scenarios), None)
 
     def evaluator(tasks: Sequence[Task], scenario: Scenario) -> Evaluator:
         settings = arc_task.TaskConfig.check(config.env, "env")
@@ -106,6 +106,12 @@ def _on_whole_tasks(config: Config, values: Mapping[str, Any], scenarios: Scenar
         named[name] = NamedSet(tasks := load_set(name, given), evaluator(tasks, scenario))
     main = evaluator(scenarios.evaluation, evaluation_scenario(values))
     return Setup(config, parts, main, _budget(config, parts), scenarios, named)
+
+
+def _for_training(values: Mapping[str, Any], scenarios: Scenarios) -> tuple[Environment, EnvParams]:
+    """Evaluators build their own environments, so no table is made of all their tasks here."""
+    few = scenarios._replace(evaluation=scenarios.evaluation[:1])
+    return make_env({**values, "scenarios": few})[0]
 
 
 def _playing(

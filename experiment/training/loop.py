@@ -117,8 +117,8 @@ class Loop:
                 self.when_compiled()
                 if self.tasks and self.update == 0 and self.turns < self.tasks.num_searches:
                     self._search(self.tasks)
-                if self.saved == (0, 0) and self.budget.num_evaluation > 1:  # A curve starts here.
-                    self._evaluate_for_curves()
+                if self.budget.num_evaluation > 1 and not (self.update or self._share()):
+                    self._evaluate_for_curves()  # They start with the untrained policy.
                 self._loop()
                 return self.by_seed or self._evaluate()
             except self.stop.Stopped:

@@ -8,6 +8,7 @@ from running import QUIET, assert_same_run, contents, metric_lines, saved_arrays
 from tiny import STEPS, TASKS, same, settings, write_tasks
 
 from arcbase.envs import InputError
+from arcbase.experiment.api import report
 from arcbase.experiment.errors import RunError
 from arcbase.experiment.storage.checkpoints import Checkpoints
 from arcbase.experiment.storage.run_folder import FORMAT_VERSION, RunFolder
@@ -56,6 +57,15 @@ def test_the_folder_holds_the_config_the_metrics_and_a_summary(original):
     assert summary["per_seed"]["0"].items() <= rows[-1].items() & summary.items()
     assert {"wall_seconds", "steps_per_second", "versions", "git_commit", "hardware"} <= {*summary}
     assert folder.config()["agent"]["gamma"] == 0.3
+
+
+def test_a_curve_starts_with_the_policy_that_training_starts_from(original, tmp_path):
+    train(*short(tmp_path / "run"), f"init_from='{original}'")
+    curve = report(tmp_path / "run").frame("curves")
+    assert [*curve["Steps"]] == [0, 2 * UPDATE, 4 * UPDATE]
+    assert curve["Mean"][0] == pytest.approx(RunFolder(original).summary()["episode_return"])
+    fresh = report(original).frame("curves")
+    assert fresh["Mean"][0] < curve["Mean"][0]
 
 
 def test_a_run_on_arc_reports_tasks_and_operations_and_refuses_changed_files(tmp_path, capsys):
