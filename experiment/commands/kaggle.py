@@ -84,5 +84,5 @@ def notebook(overrides: list[str]) -> dict[str, Any]:
     code = _CODE.format(overrides=overrides, version=sys.version_info[:2])
     cell = {"cell_type": "code", "id": "answer", "source": code, "execution_count": None}
     kernel = {"name": "python3", "display_name": "Python 3", "language": "python"}
-    cells = [{**cell, "metadata": {}, "outputs": []}]
+    cells: list[Any] = [{**cell, "metadata": {}, "outputs": []}]
     return {"nbformat": 4, "nbformat_minor": 5, "metadata": {"kernelspec": kernel}, "cells": cells}
