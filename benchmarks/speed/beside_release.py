@@ -15,7 +15,7 @@ from arcbase.experiment.commands.tasks import write_tasks
 
 RELEASE = "3f38749"
 # By overrides: how many seeds, and whether each is run a second time with its cache.
-CASES = {"": (2, True), "env.scenario.name=AGI1-train": (1, False), "agent=dqn": (1, False)}
+CASES = {"": (3, True), "env.scenario.name=AGI1-train": (1, False), "agent=dqn": (3, False)}
 
 
 def measure(overrides: str, seed: int, again: bool, source: Path | None) -> Iterator[Row]:

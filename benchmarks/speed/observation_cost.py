@@ -1,17 +1,13 @@
 """Where a step with the default observation spends its time, beside the memory's bandwidth."""
 
-from dataclasses import fields
 from statistics import median
 from typing import Any
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 from measuring import Row
 
 from arcbase.envs import make
-from arcbase.envs.arc import grids
-from arcbase.envs.arc.environment import ArcEnv
 from speed.env_speed import CHANNELS, CORES
 from speed.rollouts import compiled_rollout, random_actions, take_turns
 
@@ -19,32 +15,15 @@ NUM_ENVS, STEPS = 128, {"Mini-all": 512, "AGI1-train": 32}
 COPIED_BYTES = 2**28  # far more than the caches hold
 
 
-class Cached(ArcEnv):
-    """Keeps the twelve constant channels in its state, so that a step has only to write them."""
-
-    def reset(self, key: Any, params: Any, episode_index: Any = None) -> Any:
-        state, timestep = super().reset(key, params, episode_index)
-        return state.replace(context_grids=timestep.observation[..., 1:]), timestep
-
-    def observe(self, state: Any, params: Any) -> Any:
-        observation, mask = super().observe(state, params)
-        if state.context_grids is not None:
-            grid = grids.unpack(self.layout, state.grid)
-            observation = jnp.concatenate([grid[..., None], state.context_grids], -1)
-        return observation, mask
-
-
 def measure(scenario: str) -> Row:
     from speed.jaxarc_peer import make_jaxarc, renamed, wrapped  # Importing it fixes the devices.
 
     bare, (env, params) = (make(scenario, mode="point", channels=c) for c in CHANNELS.values())
     actions = random_actions(env.action_space(params), STEPS[scenario], NUM_ENVS)
-    cached = Cached(**{field.name: getattr(env, field.name) for field in fields(env)})
     peer = make_jaxarc(env.tasks, env.layout.n)
     sides: dict[str, Any] = {
         "One channel": (*bare, actions, dict, CORES),
         "13 channels": (env, params, actions, dict, CORES),
-        "13, of which 12 are ready-made": (cached, params, actions, dict, CORES),
         "JaxARC's 13": (wrapped(peer, "point", True), peer.params, actions, renamed, CORES),
     }
     calls = {name: compiled_rollout(*given).play for name, given in sides.items()}

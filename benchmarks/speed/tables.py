@@ -93,12 +93,12 @@ def _lead(case: list[Row], side: str) -> str:
 def observation_cost(rows: list[Row]) -> str:
     def column(row: Row) -> list[str]:
         times, size = row["core_seconds"], row["bytes"]
-        bare, _, ready, _ = times.values()
-        rates = size / (ready - bare), row["copied_bytes_per_second"]
+        bare, full, _ = times.values()
+        rates = size / (full - bare), row["copied_bytes_per_second"]
         return [*(f"{x * 1e9:,.0f}" for x in times.values()), *(f"{x / 1e9:.1f}" for x in rates)]
 
     names = [f"{name}, ns" for name in rows[0]["core_seconds"]]
-    names += ["Writing and summing the ready-made channels, GB/s", "Copying memory, GB/s"]
+    names += ["Writing and summing the further channels, GB/s", "Copying memory, GB/s"]
     sides = [f"{row['canvas']} × {row['canvas']}" for row in rows]
     return markdown_table(["On one core", *sides], [*zip(names, *map(column, rows), strict=True)])
 
