@@ -72,9 +72,10 @@ def signal_in(owner, name, count, number, monkeypatch):
     [
         (trainer, "train", 1, signal.SIGINT, []),
         (trainer, "train", 2, signal.SIGTERM, [UPDATE]),
-        (Evaluator, "play_these", 1, signal.SIGINT, [8 * UPDATE]),
+        (Evaluator, "play_these", 1, signal.SIGINT, []),
+        (Evaluator, "play_these", 2, signal.SIGINT, [8 * UPDATE]),
     ],
-    ids=["compiling", "training", "evaluating"],
+    ids=["compiling", "training", "evaluating step 0", "evaluating"],
 )
 def test_a_signal_waits_only_for_training_and_the_run_resumes(
     owner, name, count, number, saved, unbroken, tmp_path, monkeypatch, capsys
@@ -82,7 +83,7 @@ def test_a_signal_waits_only_for_training_and_the_run_resumes(
     went_on = signal_in(owner, name, count, number, monkeypatch)
     with pytest.raises(SystemExit, match=str(128 + number)):
         train(*short(tmp_path, *SIZE))
-    assert went_on == ([1, 2] if count == 2 else [])
+    assert went_on == ([1, 2] if (owner, count) == (trainer, 2) else [*range(1, count)])
     assert Checkpoints(RunFolder(tmp_path)).steps() == saved
     assert (f"Saving at step {saved[0]}" if saved else "Stopping") in capsys.readouterr().err
     train(*short(tmp_path, *SIZE))
