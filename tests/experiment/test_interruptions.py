@@ -93,7 +93,7 @@ def test_a_signal_waits_only_for_training_and_the_run_resumes(
 def test_a_signal_ends_the_answering_of_test_inputs_and_queues_the_job_again(tmp_path, monkeypatch):
     command, queued = settings(tmp_path / "run", write_tasks(tmp_path / "tasks")), []
     monkeypatch.setattr(signals, "requeue_if_preempted", lambda: queued.append(True))
-    signal_in(Evaluator, "play_these", 5, signal.SIGTERM, monkeypatch)  # the last test answers
+    signal_in(Evaluator, "play_these", 8, signal.SIGTERM, monkeypatch)  # the last test answers
     with pytest.raises(SystemExit, match="143"):
         train(*command)
     assert (queued, len(metric_lines(tmp_path / "run"))) == ([True], 2)
