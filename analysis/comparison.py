@@ -93,16 +93,15 @@ class Group:
         figures = np.array([[own[self.metric]] for _, own in sorted(self.overall.items())], float)
         return scores + (figures - scores.mean(1, keepdims=True)).round(12)
 
-    def curve(self, x: str = "steps", metric: str | None = None) -> list[tuple[Any, list[float]]]:
-        """The seeds' scores at each evaluation. The table's metric ends on the table's figures."""
-        metric, scores = metric or self.metric, defaultdict(list)
+    def curve(self, x: str = "steps") -> list[tuple[Any, list[float]]]:
+        """The seeds' scores at each evaluation. It ends on the table's figures."""
+        scores: dict[int, list[float]] = defaultdict(list)
         seconds: dict[int, list[float]] = defaultdict(list)
         for row in self.curves:
             seconds[row["step"]] += [row["wall_seconds"]] if "wall_seconds" in row else []
-            if row.get(metric) is not None:
-                scores[row["step"]].append(row[metric])
-        if metric == self.metric:
-            scores[self.step] = self.metric_scores(self.tasks).mean(1).tolist()
+            if row.get(self.metric) is not None:
+                scores[row["step"]].append(row[self.metric])
+        scores[self.step] = self.metric_scores(self.tasks).mean(1).tolist()
         return [
             (step if x == "steps" else fmean(seconds[step]) if seconds[step] else None, own)
             for step, own in sorted(scores.items())

@@ -13,7 +13,7 @@ import jax
 import numpy as np
 from measuring import Row, per_task_scores
 
-from arcbase.envs.arc.task_files import Task
+from arcbase.envs.arc.task_files import Task, padded
 from arcbase.envs.arc.text import live
 from arcbase.experiment.evaluation.contamination import TrainedOn
 from arcbase.experiment.evaluation.heldout import AnswerKey
@@ -23,7 +23,6 @@ from arcbase.experiment.launch.process import command
 from arcbase.experiment.launch.run import run
 from arcbase.experiment.storage.run_folder import RunFolder
 from arcbase.experiment.training.snapshots import load_params
-from arcbase.solvers.programs.grids import placed
 from arcbase.solvers.programs.search import ProgramSearch
 from arcbase.solvers.programs.storing import program_candidates
 from arcbase.solvers.vote import Vote
@@ -56,7 +55,7 @@ def painter_variants(agent: Vote) -> Iterator[tuple[str, np.ndarray]]:
 def attempts(agent: Vote, params: Any, task: Task) -> Iterator[tuple[str, list]]:
     """Each row's two grids for each test input."""
     canvas, given = agent.spec.observation_space.shape[0], [pair.input for pair in task.tests]
-    inputs = np.array([placed(grid, (canvas, canvas), 0, 0, -1) for grid in given])
+    inputs = np.array([padded(grid, canvas) for grid in given])
     agent, _ = agent.for_inputs(params, given)
     pairs: Any = task.demonstrations
 

@@ -81,7 +81,7 @@ def levels(rows: list[Row]) -> str:
     }
     return table(
         {"`task_accuracy`, answer shown": name} | {agent: x[name] for agent, x in columns.items()}
-        for name in columns["PPO"]
+        for name in next(iter(columns.values()))
     )
 
 

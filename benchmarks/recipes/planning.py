@@ -140,9 +140,12 @@ def planning(rows: list[Row]) -> str:
         speed = np.mean([run["ms_per_step"] for run in tests])
         return cells | {"ms a step": f"{speed:.2f}", "Minutes, slowest": minutes}
 
-    lines = [line(name, runs, slowest_minutes(runs)) for name, runs in named(AGENTS, rows).items()]
-    alone = [run["alone"] for run in named(AGENTS, rows)[PLANNER]]
-    return table([lines[0], line("Its network alone", alone, ""), *lines[1:]])
+    lines = []
+    for name, runs in named(AGENTS, rows).items():
+        lines.append(line(name, runs, slowest_minutes(runs)))
+        if name == PLANNER:
+            lines.append(line("Its network alone", [run["alone"] for run in runs], ""))
+    return table(lines)
 
 
 def operations(rows: list[Row]) -> str:

@@ -104,10 +104,10 @@ def build_table(
 
 def _packed(layout: Layout, listed: Sequence[np.ndarray | None], rows: int) -> Grid:
     """A few at a time: plain, a canvas for each of RE-ARC's pairs would take gigabytes."""
-    parts = []
+    parts, listed = [], [*listed, *[None] * (rows - len(listed))]
     for first in range(0, rows, _CHUNK):
-        chunk = (listed[row] if row < len(listed) else None for row in range(first, rows)[:_CHUNK])
-        parts.append(grids.pack(layout, np.array([padded(grid, layout.n) for grid in chunk])))
+        cells = np.array([padded(grid, layout.n) for grid in listed[first : first + _CHUNK]])
+        parts.append(grids.pack(layout, cells))
     return jax.tree.map(lambda *each: jax.device_put(np.concatenate(each)), *parts)
 
 

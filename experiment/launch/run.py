@@ -120,7 +120,9 @@ def _train(
     given = setup.parts, setup.evaluator, mesh, config.arch, setup.budget, config.checkpoint
     loop = Loop(*given, folder, mirror, hosts.announce, setup.sets)
     loop.start(params)
-    loop.when_evaluated = partial(_note_curves, loop, setup, trained_on)
+    outputs = setup.describe().get("test_output_hash")  # if the answer is hidden
+    key = AnswerKey(setup.scenarios.evaluation if outputs else (), trained_on)
+    loop.when_evaluated = partial(_note_curves, loop, key, outputs)
 
     on = devices.describe_devices(mesh.devices.flat)
     console.say(f"Training in {folder.path} on {on}", stderr=True)
@@ -139,12 +141,12 @@ def _train(
     folder.mark(finished=True, data=setup.describe())
 
 
-def _note_curves(loop: Loop, setup: Setup, trained_on: TrainedOn) -> None:
+def _note_curves(loop: Loop, key: AnswerKey, outputs: str | None) -> None:
     """What must stay out of metrics.jsonl, from which models are chosen: step 0 and test scores."""
-    outputs = setup.describe().get("test_output_hash")  # if the answer is hidden
-    key = AnswerKey(setup.scenarios.evaluation if outputs else (), trained_on)
-    tested = loop.step < setup.budget.final_step and key.describe(0)["test_pairs"]["scored"]
-    for seed, params in loop.params().items() if tested or not loop.step else ():
+    tested = loop.step < loop.budget.final_step and key.describe(0)["test_pairs"]["scored"]
+    if loop.step and not tested:
+        return
+    for seed, params in loop.params().items():
         results = loop.by_seed[seed]
         row = {} if loop.step else results.overall() | {"wall_seconds": loop.clock["wall_seconds"]}
         if tested:

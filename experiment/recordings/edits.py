@@ -44,6 +44,7 @@ class Player:
     """Follows a person on one pair."""
 
     def __init__(self, pair: Pair) -> None:
+        assert pair.output is not None
         begin, self._step = _environment()
         self.state, self.grid = begin(*(padded(grid, MAX_SIDE) for grid in pair)), pair.input
         self.copied = pair.input[:0]

@@ -12,6 +12,7 @@ from typing import Any, Literal
 import numpy as np
 from pydantic import PositiveInt, field_validator
 
+from arcbase.envs.arc.task_files import grid_key
 from arcbase.envs.settings import Settings
 from arcbase.solvers.programs.crops import WHOLE
 from arcbase.solvers.programs.evidence import ROLES, Evidence
@@ -133,7 +134,7 @@ def answers(programs: Sequence[Program], grid: Grid) -> list[tuple[Grid, float]]
     votes: dict[tuple, float] = defaultdict(float)
     for program in programs:
         if (result := program(grid)) is not None:
-            key = result.shape, result.tobytes()
+            key = grid_key(result)
             found[key], votes[key] = result, votes[key] + 2 ** (-program.bits / 2)
     return [
         (found[key], -2 * np.log2(votes[key])) for key in sorted(votes, key=votes.__getitem__)[::-1]

@@ -10,7 +10,8 @@ from collections.abc import Sequence
 import numpy as np
 from pydantic import TypeAdapter
 
-from arcbase.solvers.programs.grids import Grid, placed
+from arcbase.envs.arc.task_files import padded
+from arcbase.solvers.programs.grids import Grid
 from arcbase.solvers.programs.rules import Program
 from arcbase.solvers.programs.search import answers
 
@@ -41,6 +42,6 @@ def program_candidates(
     for given in inputs:
         fitting = [each for each in answers(programs, given) if max(each[0].shape) <= canvas]
         best = [*fitting, *[(given, 1000.0)] * _CANDIDATES][:_CANDIDATES]
-        grids.append([placed(grid, (canvas, canvas), 0, 0, -1) for grid, _ in best])
+        grids.append([padded(grid, canvas) for grid, _ in best])
         bits.append([own for _, own in best])
     return np.array(grids, np.int8), np.array(bits, np.float32)

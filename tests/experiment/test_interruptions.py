@@ -121,7 +121,7 @@ def test_a_replay_buffer_and_a_memory_resume_exactly(agent, tmp_path, monkeypatc
         return "env=tmaze", f"agent={agent}", *sizes, *running.short(tmp_path / name, *SIZE)
 
     train(*command("whole"))
-    signal_in(Evaluator, "play_these", 5, signal.SIGTERM, monkeypatch)
+    signal_in(Evaluator, "play_these", 6, signal.SIGTERM, monkeypatch)
     with pytest.raises(SystemExit):
         train(*command("cut"))
     train(*command("cut"))
