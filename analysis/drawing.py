@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from arcbase.analysis.episodes import Replay, panel, sheet, strip
-from arcbase.envs.arc.task_files import padded, tasks_in_memory
 from arcbase.envs.errors import InputError
+from arcbase.envs.tasks.files import padded, tasks_in_memory
+from arcbase.envs.tasks.replays import Replay, panel, sheet, strip
 
 
 def draw(thing: Any) -> Image.Image:

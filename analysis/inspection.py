@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from arcbase.analysis.episodes import ProgramReplay, Replay
 from arcbase.analysis.pages import packed, packed_program, page, rows
+from arcbase.envs.tasks.replays import ProgramReplay, Replay
 
 
 class Scale(NamedTuple):

@@ -9,9 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from arcbase.analysis.episodes import ProgramReplay
-from arcbase.envs.arc.colours import COLOURS
-from arcbase.envs.arc.text import live
+from arcbase.envs.tasks.drawing import COLOURS, live
+from arcbase.envs.tasks.replays import ProgramReplay
 
 
 def page(name: str, data: Mapping[str, Any]) -> str:

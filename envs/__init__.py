@@ -2,7 +2,6 @@
 
 from arcbase.envs.arc.build import make
 from arcbase.envs.arc.operations import Op
-from arcbase.envs.arc.scenarios import available_task_ids
 from arcbase.envs.arc_task.build import make_task_env
 from arcbase.envs.errors import InputError
 from arcbase.envs.interface import TimeStep
@@ -14,6 +13,7 @@ from arcbase.envs.registry import (
     to_stoa,
 )
 from arcbase.envs.samplers import TaskSampler
+from arcbase.envs.tasks.scenarios import available_task_ids
 from arcbase.envs.trials import Trials
 from arcbase.envs.wrappers import AutoReset, EpisodeMetrics, FlatActions, Wrapper
 

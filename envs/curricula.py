@@ -8,7 +8,6 @@ from flax import struct
 from jax import Array
 from pydantic import Field, PositiveFloat, PositiveInt
 
-from arcbase.envs.arc.endless import EndlessEnv
 from arcbase.envs.errors import InputError
 from arcbase.envs.interface import Environment, EnvParams
 from arcbase.envs.samplers import TaskSampler
@@ -29,7 +28,7 @@ class Levels(TaskSampler):
     window: PositiveInt
 
     def check(self, env: Environment) -> None:
-        if not isinstance(env, EndlessEnv) or env.level == 1:
+        if getattr(env, "level", 1) == 1:
             raise InputError(
                 "sampler=levels needs a scenario with levels: Generated-level2 or Generated-level3."
             )
@@ -89,7 +88,7 @@ class PrioritisedReplay(TaskSampler):
 
     def steer(self, state: ReplayState, env: Any, env_params: EnvParams) -> EnvParams:
         replay, held = self.replay_distribution(state), state.tasks >= 0
-        if self.num_tasks is None or (isinstance(env, EndlessEnv) and self.num_tasks > len(held)):
+        if self.num_tasks is None or (hasattr(env, "replaying") and self.num_tasks > len(held)):
             return env.replaying(env_params, state.tasks, replay, self.replay_probability)
         # With a place for every task, the chance of a replay is the share that has been seen.
         chance = held.mean() if self.num_tasks == len(held) else self.replay_probability

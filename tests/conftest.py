@@ -3,7 +3,6 @@ import os
 import shutil
 import socket
 import sys
-from contextlib import nullcontext
 from pathlib import Path
 
 import jax
@@ -57,16 +56,6 @@ def few_programs():
     maps = Path("/proc/self/maps")
     if maps.exists() and maps.read_bytes().count(b"\n") > 45_000:
         jax.clear_caches()
-
-
-@pytest.fixture(autouse=True)
-def traced_once(request):
-    """As commands do, so that all processes share their programs. A patch may change the code."""
-    from arcbase.experiment.compiling import keeping_programs
-
-    patches = "monkeypatch" in request.fixturenames and "optimised" not in request.fixturenames
-    with nullcontext() if patches else keeping_programs():
-        yield
 
 
 @pytest.fixture

@@ -9,7 +9,7 @@ import reference
 
 from arcbase.envs.arc.build import build
 from arcbase.envs.arc.config import ArcConfig, RewardConfig
-from arcbase.envs.arc.task_files import parse_task
+from arcbase.envs.tasks.files import parse_task
 
 
 class Case(NamedTuple):

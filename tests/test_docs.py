@@ -146,13 +146,12 @@ def test_the_code_map_names_the_files_between_the_command_and_ppos_loss(tmp_path
         return loss(*given)
 
     monkeypatch.setattr(PPO, "loss", noting)
-    monkeypatch.setattr("arcbase.experiment.compiling._SOURCES", None)
     given = "env=corridor", "agent.rollout_steps=3", "arch.total_timesteps=1", f"run_dir={tmp_path}"
     monkeypatch.setattr(sys, "argv", ["", *given, *QUIET])
     runpy.run_path(str(ROOT / "run_experiment.py"), run_name="__main__")
     named = re.findall(r"^\d\. \[.*?\]\((.*?)\)", (ROOT / "docs/code.md").read_text(), re.M)
     ours = (path for path in stacks[-1] if path.is_relative_to(ROOT) and path.suffix == ".py")
-    aside = {"tests", ".pixi", "compiling.py"}  # That is the decorator round jax.jit.
+    aside = {"tests", ".pixi", "jit.py"}  # That is the decorator round jax.jit.
     files = dict.fromkeys(path for path in ours if not aside & {*path.parts})
     assert [*files] == [(ROOT / "docs" / name).resolve() for name in named]
     assert len(named) <= 8

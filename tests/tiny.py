@@ -9,7 +9,7 @@ from running import QUIET, ROOT
 from arcbase.experiment.commands import evaluate
 from arcbase.experiment.commands import train as train_command
 
-BUNDLED_MINI_ARC = ROOT / "envs/arc/mini_arc/tasks.json"
+BUNDLED_MINI_ARC = ROOT / "envs/tasks/mini_arc/tasks.json"
 STEPS = 4  # in an update
 COPIER = [
     *("agent=random", "agent.rollout_steps=2", "env.action.operations=[submit]", "env.canvas=3"),

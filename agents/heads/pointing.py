@@ -14,8 +14,8 @@ from arcbase.agents.heads.distributions import Categorical, cell_distribution, s
 from arcbase.agents.networks.cropping import live_sizes
 from arcbase.agents.networks.layers import cell_features
 from arcbase.envs.arc.operations import Op
-from arcbase.envs.arc.task_files import MAX_SIDE
 from arcbase.envs.spaces import BoxSpace, PointSpace
+from arcbase.envs.tasks.files import MAX_SIDE
 
 SMALL = nn.initializers.variance_scaling(1e-3, "fan_in", "truncated_normal")
 _WIDTH = 64  # of the layers that run once for a whole grid

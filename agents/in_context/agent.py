@@ -16,9 +16,9 @@ from arcbase.agents.in_context import symmetries
 from arcbase.agents.in_context.reader import Reader, largest_side
 from arcbase.agents.interface import Params, PolicyState
 from arcbase.agents.learner import Learner, clip_by_global_norm
-from arcbase.envs.arc.task_files import Task
 from arcbase.envs.errors import InputError
 from arcbase.envs.interface import Action, Environment, Obs
+from arcbase.envs.tasks.files import Task
 
 WEIGHTS = files(__package__) / "pretrained.msgpack"
 _WARM_UP_STEPS = 20

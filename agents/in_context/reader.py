@@ -15,8 +15,8 @@ from arcbase.agents.in_context.gate import Gate
 from arcbase.agents.in_context.model import InContextModel
 from arcbase.agents.in_context.pointers import Attention, FittedPointers
 from arcbase.agents.interface import Spec
-from arcbase.envs.arc.task_files import MAX_SIDE, Task
 from arcbase.envs.errors import InputError
+from arcbase.envs.tasks.files import MAX_SIDE, Task
 
 
 class Reader(nn.Module):

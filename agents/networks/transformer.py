@@ -5,7 +5,7 @@ from jax import Array
 from pydantic import PositiveInt
 
 from arcbase.agents.networks.layers import cell_features, live_cells
-from arcbase.envs.arc.task_files import MAX_SIDE
+from arcbase.envs.tasks.files import MAX_SIDE
 
 
 class CellTransformer(nn.Module):

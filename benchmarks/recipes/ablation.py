@@ -13,8 +13,8 @@ import jax
 import numpy as np
 from measuring import Row, per_task_scores
 
-from arcbase.envs.arc.task_files import Task, padded
-from arcbase.envs.arc.text import live
+from arcbase.envs.tasks.drawing import live
+from arcbase.envs.tasks.files import Task, padded
 from arcbase.experiment.evaluation.contamination import TrainedOn
 from arcbase.experiment.evaluation.heldout import AnswerKey
 from arcbase.experiment.launch.composition import load_config

@@ -10,8 +10,8 @@ from layout import listed, named, percents, plot_seeds, seconds_a_task, slowest_
 from matplotlib.figure import Figure
 from measuring import Row
 
-from arcbase.envs.arc.generated_sets import generated_tasks
-from arcbase.envs.arc.task_files import Task
+from arcbase.envs.generated.sets import generated_tasks
+from arcbase.envs.tasks.files import Task
 from arcbase.experiment.commands import evaluate
 from arcbase.experiment.commands.tasks import write_tasks
 from recipes.heldout import on_tests

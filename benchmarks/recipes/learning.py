@@ -6,7 +6,7 @@ from statistics import fmean
 from layout import by_seed, grouped, largest, listed, named, slowest_minutes, table
 from measuring import Row
 
-from arcbase.envs.arc.scenarios import load_family
+from arcbase.envs.tasks.scenarios import load_family
 from arcbase.experiment.evaluation.named_sets import NamedSet
 from arcbase.experiment.launch.saved_policy import load_policy
 from recipes.runs import Runs

@@ -11,10 +11,9 @@ from layout import listed, named, slowest_minutes, table
 from matplotlib.figure import Figure
 from measuring import Row, peak_mb, read_rows
 
-from arcbase.envs.arc.config import Scenario
 from arcbase.envs.arc.operations import Op
-from arcbase.envs.arc.scenarios import load_scenario
-from arcbase.envs.arc.task_files import Task
+from arcbase.envs.tasks.files import Task
+from arcbase.envs.tasks.scenarios import Scenario, load_scenario
 from arcbase.experiment.commands.tasks import write_tasks
 from arcbase.experiment.evaluation.playback import recorded
 from arcbase.experiment.evaluation.scores import Results, combine_seeds

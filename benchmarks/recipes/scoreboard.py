@@ -9,10 +9,9 @@ from typing import NamedTuple
 from layout import percents, runs_of, seconds_a_task, table
 from measuring import Row, read_rows
 
-from arcbase.envs.arc.config import Scenario
-from arcbase.envs.arc.scenarios import load_scenario
-from arcbase.envs.arc.task_files import MAX_SIDE
 from arcbase.envs.settings import key_of
+from arcbase.envs.tasks.files import MAX_SIDE
+from arcbase.envs.tasks.scenarios import Scenario, load_scenario
 from recipes.heldout import COPYING, ORDINARY_PPO, UNTOUCHED_HALF, on_tests
 from recipes.in_context import UNTOUCHED
 

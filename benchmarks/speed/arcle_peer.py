@@ -12,7 +12,7 @@ import numpy as np
 from arcle.envs import O2ARCv2Env
 from arcle.loaders import Loader
 
-from arcbase.envs.arc.task_files import Task
+from arcbase.envs.tasks.files import Task
 from speed.rollouts import Rollout
 
 _held: dict[str, Any] = {}  # a worker's environments and actions

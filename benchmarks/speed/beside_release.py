@@ -9,8 +9,7 @@ from pathlib import Path
 
 from measuring import ROOT, Row, measure_run
 
-from arcbase.envs.arc.config import Scenario
-from arcbase.envs.arc.scenarios import load_scenario
+from arcbase.envs.tasks.scenarios import Scenario, load_scenario
 from arcbase.experiment.commands.tasks import write_tasks
 
 RELEASE = "3f38749"

@@ -8,8 +8,8 @@ from jax import Array
 from measuring import Row
 
 from arcbase.envs import make
-from arcbase.envs.arc.endless import EndlessEnv
-from arcbase.experiment.compiling import compiler_options
+from arcbase.envs.generated.endless import EndlessEnv
+from arcbase.envs.jit import compiler_options
 
 BATCHES = {5: 20_000, 30: 1_000}  # tasks in one call, by canvas
 REPEATS = 3

@@ -11,7 +11,7 @@ from jaxarc.types import JaxArcTask
 from jaxarc.utils.buffer import stack_task_list
 
 from arcbase.envs.arc.config import RewardConfig
-from arcbase.envs.arc.task_files import Task, padded
+from arcbase.envs.tasks.files import Task, padded
 
 _NAMES = {"column": "col", "row1": "r1", "column1": "c1", "row2": "r2", "column2": "c2"}
 

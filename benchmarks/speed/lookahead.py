@@ -8,10 +8,9 @@ from jax import Array
 from measuring import Row
 
 from arcbase.envs import make_task_env
-from arcbase.envs.arc.config import Scenario
-from arcbase.envs.arc.scenarios import load_scenario
 from arcbase.envs.arc_task.environment import State
-from arcbase.experiment.compiling import compiler_options
+from arcbase.envs.jit import compiler_options
+from arcbase.envs.tasks.scenarios import Scenario, load_scenario
 
 BATCH, STEPS, REPEATS = 16, 12, 3
 

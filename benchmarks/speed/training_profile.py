@@ -17,7 +17,7 @@ from jax.extend.core import Jaxpr, jaxprs_in_params
 from measuring import Row
 
 from arcbase.agents.sources import Transition
-from arcbase.experiment.compiling import compiler_options, jit
+from arcbase.envs.jit import compiler_options, jit
 from arcbase.experiment.launch.composition import load_config
 from arcbase.experiment.launch.prepare import prepare
 from arcbase.experiment.training import trainer

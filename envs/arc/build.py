@@ -9,16 +9,22 @@ import numpy as np
 
 from arcbase.envs.arc import custom
 from arcbase.envs.arc.boards import layout_for
-from arcbase.envs.arc.config import ArcConfig, Augmentation, RewardConfig, Scenario
-from arcbase.envs.arc.endless import EndlessEnv
+from arcbase.envs.arc.config import ArcConfig, Augmentation, RewardConfig
 from arcbase.envs.arc.environment import TASK_BASE, ArcEnv, ArcParams
-from arcbase.envs.arc.generated_sets import ENDLESS
 from arcbase.envs.arc.pair_table import build_table
 from arcbase.envs.arc.rewards import RewardWeights, similarity_reward
-from arcbase.envs.arc.scenarios import find_task, largest_side, load_scenario
-from arcbase.envs.arc.task_files import Task, tasks_in_memory
 from arcbase.envs.errors import InputError
-from arcbase.envs.generated.generator import MIN_CANVAS, make_generator
+from arcbase.envs.generated.endless import EndlessEnv
+from arcbase.envs.generated.generator import make_generator
+from arcbase.envs.tasks.files import Task, tasks_in_memory
+from arcbase.envs.tasks.scenarios import (
+    ENDLESS,
+    MIN_CANVAS,
+    Scenario,
+    find_task,
+    largest_side,
+    load_scenario,
+)
 
 type Built = tuple[ArcEnv, ArcParams]
 

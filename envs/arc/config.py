@@ -7,36 +7,17 @@ from pydantic import (
     Field,
     ImportString,
     NonNegativeFloat,
-    PositiveFloat,
     ValidationInfo,
     field_validator,
 )
 
 from arcbase.envs.arc.custom import short_name
-from arcbase.envs.arc.generated_sets import MAX_SAMPLE
 from arcbase.envs.arc.operations import OPERATION_NAMES
-from arcbase.envs.arc.task_files import MAX_SIDE
 from arcbase.envs.errors import near_matches
-from arcbase.envs.generated.generator import MIN_CANVAS
 from arcbase.envs.interface import StepLimit
 from arcbase.envs.settings import EnvSettings, Settings
-
-# YAML and the command line read ids such as 00576224 and 5117e062 as numbers.
-type TaskName = str | int | float
-
-
-class Scenario(Settings):
-    name: str
-    path: Annotated[str | None, Field(coerce_numbers_to_str=True)] = None
-    tasks: Annotated[tuple[TaskName, ...], Field(min_length=1)] | None = None
-    mix: Annotated[dict[str, "Source"], Field(min_length=1)] | None = None  # of the name Mixture
-
-
-class Source(Scenario):
-    weight: PositiveFloat = 1.0  # its share of the episodes, among the others'
-    # Of an endless scenario: how many tasks to make, and on what canvas.
-    count: Annotated[int, Field(ge=1, le=MAX_SAMPLE)] | None = None
-    canvas: Annotated[int, Field(ge=MIN_CANVAS, le=MAX_SIDE)] | None = None
+from arcbase.envs.tasks.files import MAX_SIDE
+from arcbase.envs.tasks.scenarios import Scenario, TaskName
 
 
 class Actions(Settings):

@@ -18,11 +18,11 @@ from arcbase.envs.arc.grids import NUM_COLOURS, Grid, Planes
 from arcbase.envs.arc.operations import OPERATION_NAMES, REARRANGEMENTS, Op, Selection
 from arcbase.envs.arc.pair_table import PairTable
 from arcbase.envs.arc.rewards import CELL_WORTH, Outcome, RewardWeights, similarity_reward
-from arcbase.envs.arc.task_files import Task, task_hash
 from arcbase.envs.errors import InputError
 from arcbase.envs.hashing import fold, seed_of
 from arcbase.envs.interface import Environment, EnvModel, TimeStep, make_timestep
 from arcbase.envs.spaces import ArraySpace, BoxSpace, GridAction, GridSpace, MaskSpace, PointSpace
+from arcbase.envs.tasks.files import Task, task_hash
 
 TASK_BASE = 128  # A task's index is shown as two digits that fit an int8.
 

@@ -14,8 +14,8 @@ from jax import Array
 from arcbase.envs.arc import grids
 from arcbase.envs.arc.boards import Layout, settle
 from arcbase.envs.arc.grids import Grid
-from arcbase.envs.arc.task_files import Task, padded
 from arcbase.envs.hashing import mix, seed_of, uniform, words
+from arcbase.envs.tasks.files import Task, padded
 
 _CHUNK = 2**14  # pairs
 

@@ -5,10 +5,10 @@ from contextlib import suppress
 
 import numpy as np
 
-from arcbase.envs.arc.task_json import parse_grid
 from arcbase.envs.arc.text import parse_action
 from arcbase.envs.errors import InputError
 from arcbase.envs.spaces import GridSpace
+from arcbase.envs.tasks.parsing import parse_grid
 
 _JSON = r"\[\s*(?:\[[^\[\]]*\][\s,]*)+\]"  # or as NumPy prints it
 # Digits with any of the usual marks between them, after a label such as "Row 1:".

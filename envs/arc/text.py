@@ -5,20 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from arcbase.envs.arc.colours import NAMES
 from arcbase.envs.arc.environment import ArcEnv
 from arcbase.envs.arc.operations import Op
 from arcbase.envs.errors import InputError, near_matches
 from arcbase.envs.spaces import BoxSpace, GridSpace, MaskSpace, PointSpace
-
-
-def live(grid: np.ndarray) -> np.ndarray:
-    """Without the padding."""
-    return grid[grid[:, 0] >= 0][:, grid[0] >= 0]
-
-
-def grid_text(grid: np.ndarray) -> str:
-    return "\n".join(" ".join(map(str, row)) for row in live(np.asarray(grid)))
+from arcbase.envs.tasks.drawing import NAMES, grid_text
 
 
 def observation_text(env: ArcEnv, observation: Any) -> str:

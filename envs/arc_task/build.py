@@ -7,14 +7,13 @@ from typing import Annotated, Any, Literal
 from pydantic import Field, NonNegativeFloat
 
 from arcbase.envs.arc.build import Scenarios, evaluation_scenario
-from arcbase.envs.arc.config import Scenario
-from arcbase.envs.arc.scenarios import largest_side, load_scenario
-from arcbase.envs.arc.task_files import MAX_SIDE, Task, tasks_in_memory
 from arcbase.envs.arc_task.environment import TaskEnv, TaskTable
 from arcbase.envs.arc_task.operations import GROUPS, Operations
 from arcbase.envs.arc_task.training import Training, TrainingEnv
 from arcbase.envs.errors import InputError
 from arcbase.envs.settings import EnvSettings
+from arcbase.envs.tasks.files import MAX_SIDE, Task, tasks_in_memory
+from arcbase.envs.tasks.scenarios import Scenario, largest_side, load_scenario
 
 type Built = tuple[TaskEnv, TaskTable]
 

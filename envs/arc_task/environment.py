@@ -10,7 +10,6 @@ import numpy as np
 from flax import struct
 from jax import Array
 
-from arcbase.envs.arc.task_files import Task, padded, task_hash
 from arcbase.envs.arc_task import images
 from arcbase.envs.arc_task.fit import NUM_FEATURES, look_ahead, wrong_cells
 from arcbase.envs.arc_task.images import Image
@@ -18,6 +17,7 @@ from arcbase.envs.arc_task.operations import LOOK, SUBMIT, Operations
 from arcbase.envs.arc_task.scene import Scene, first_scene
 from arcbase.envs.interface import Environment, TimeStep
 from arcbase.envs.spaces import ArraySpace, DictSpace, Discrete
+from arcbase.envs.tasks.files import Task, padded, task_hash
 
 
 class TaskTable(NamedTuple):

@@ -11,7 +11,6 @@ from jax import Array
 from pydantic import Field, PositiveInt
 
 from arcbase.envs.arc.grids import choose
-from arcbase.envs.arc.task_files import MAX_SIDE
 from arcbase.envs.arc_task import images
 from arcbase.envs.arc_task.environment import State, TaskEnv, TaskTable
 from arcbase.envs.arc_task.images import Image
@@ -22,6 +21,7 @@ from arcbase.envs.generated.inputs import STYLES, draw_input, style_at
 from arcbase.envs.hashing import between, fold, permutation, seed_of, uniform, words
 from arcbase.envs.interface import TimeStep
 from arcbase.envs.settings import Settings
+from arcbase.envs.tasks.files import MAX_SIDE
 
 type Share = Annotated[float, Field(ge=0, le=1)]
 

@@ -25,9 +25,9 @@ from arcbase.envs.generated.primitives import HELD_OUT, LEVEL_1, LEVEL_2
 from arcbase.envs.generated.programs import Program, training_programs
 from arcbase.envs.hashing import between, fold, mix, permutation, uniform, words
 from arcbase.envs.rows import one_by_one
+from arcbase.envs.tasks.scenarios import MIN_CANVAS
 
 NUM_PAIRS = 5
-MIN_CANVAS = 5
 RESERVED_SHARE = 16  # One task in so many is for evaluation only.
 
 _CANDIDATES = 8

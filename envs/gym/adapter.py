@@ -5,11 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from arcbase.envs.arc import colours, text
+from arcbase.envs.arc import text
 from arcbase.envs.arc.environment import ArcEnv
-from arcbase.envs.arc.scenarios import find_task
 from arcbase.envs.errors import InputError, near_matches
 from arcbase.envs.interface import Environment
+from arcbase.envs.tasks import drawing
+from arcbase.envs.tasks.scenarios import find_task
 from arcbase.envs.wrappers import AutoReset, EpisodeMetrics
 
 METADATA: dict[str, Any] = {"render_modes": ["ansi", "rgb_array"], "render_fps": 4}  # of ARC
@@ -31,7 +32,7 @@ class Adapter:
         """As text, every channel; as pixels, the working grid."""
         if self.arc and self.render_mode == "ansi":
             return text.observation_text(self.arc, observation)
-        return colours.pixels(observation[..., 0])
+        return drawing.pixels(observation[..., 0])
 
     def _chosen_episode(self, options: Mapping[str, Any], rng: np.random.Generator) -> int | None:
         given = {key: value for key, value in options.items() if value is not None}

@@ -10,10 +10,10 @@ import jax
 import numpy as np
 
 from arcbase.agents.q_learning import QLearner
-from arcbase.analysis.episodes import Replay
 from arcbase.envs import InputError, TimeStep
 from arcbase.envs.arc.build import Scenarios
-from arcbase.envs.arc.task_files import tasks_in_memory
+from arcbase.envs.tasks.files import tasks_in_memory
+from arcbase.envs.tasks.replays import Replay
 from arcbase.experiment.evaluation.attempts import answers_of
 from arcbase.experiment.evaluation.outputs import has_outputs, outputs
 from arcbase.experiment.evaluation.replays import places_of, play_pairs

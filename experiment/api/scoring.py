@@ -17,10 +17,10 @@ from arcbase.envs.arc.build import (
     side_of_answers,
 )
 from arcbase.envs.arc.replies import read_reply
-from arcbase.envs.arc.task_files import Task
-from arcbase.envs.arc.task_json import parse_grid
-from arcbase.envs.arc.text import grid_text, live
 from arcbase.envs.gym.arc import adapter
+from arcbase.envs.tasks.drawing import grid_text, live
+from arcbase.envs.tasks.files import Task
+from arcbase.envs.tasks.parsing import parse_grid
 from arcbase.experiment.api.transcript import Call, Transcript
 from arcbase.experiment.errors import warn
 from arcbase.experiment.evaluation import heldout

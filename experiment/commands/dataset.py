@@ -6,8 +6,7 @@ from collections import Counter
 from pathlib import Path
 
 from arcbase.envs import InputError
-from arcbase.envs.arc.config import Scenario
-from arcbase.envs.arc.scenarios import load_scenario
+from arcbase.envs.tasks.scenarios import Scenario, load_scenario
 from arcbase.experiment.commands.arguments import local_path, output_path
 from arcbase.experiment.evaluation.playback import on_canvas, with_observations
 from arcbase.experiment.launch.process import command

@@ -11,11 +11,11 @@ from rich.text import Text
 
 from arcbase.envs import InputError
 from arcbase.envs.arc.build import build
-from arcbase.envs.arc.colours import COLOURS
-from arcbase.envs.arc.config import ArcConfig, RewardConfig, Scenario
-from arcbase.envs.arc.scenarios import load_scenario
-from arcbase.envs.arc.task_files import MAX_SIDE, Task
-from arcbase.envs.arc.text import live, parse_action
+from arcbase.envs.arc.config import ArcConfig, RewardConfig
+from arcbase.envs.arc.text import parse_action
+from arcbase.envs.tasks.drawing import COLOURS, live
+from arcbase.envs.tasks.files import MAX_SIDE, Task
+from arcbase.envs.tasks.scenarios import Scenario, load_scenario
 from arcbase.experiment.commands.arguments import output_path
 from arcbase.experiment.launch.process import command
 from arcbase.experiment.loggers import console

@@ -7,10 +7,10 @@ from collections.abc import Iterable
 from itertools import islice
 from pathlib import Path
 
-from arcbase.analysis.episodes import ProgramReplay, Replay, is_replay, save_replay
 from arcbase.envs import InputError
-from arcbase.envs.arc.scenarios import find_task
 from arcbase.envs.arc_task.environment import TaskEnv
+from arcbase.envs.tasks.replays import ProgramReplay, Replay, is_replay, save_replay
+from arcbase.envs.tasks.scenarios import find_task
 from arcbase.experiment.commands.arguments import (
     output_path,
     refuse_scoring_keys,

@@ -6,7 +6,7 @@ import re
 from pathlib import Path
 
 from arcbase.envs import InputError
-from arcbase.envs.arc.task_files import task_hash
+from arcbase.envs.tasks.files import task_hash
 from arcbase.experiment.commands.arguments import local_path
 from arcbase.experiment.errors import explained_memory, warn
 from arcbase.experiment.evaluation.contamination import TrainedOn

@@ -10,19 +10,20 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from arcbase.envs import InputError
-from arcbase.envs.arc.colours import COLOURS
-from arcbase.envs.arc.config import Scenario
-from arcbase.envs.arc.generated_sets import (
+from arcbase.envs.generated.sets import FIXED, SET_SIZE, first_tasks
+from arcbase.envs.tasks.drawing import COLOURS
+from arcbase.envs.tasks.files import MAX_SIDE, Task, valid_text
+from arcbase.envs.tasks.scenarios import (
     CANVASES,
     ENDLESS,
-    FIXED,
+    FAMILIES,
     MAX_SAMPLE,
-    SET_SIZE,
-    first_tasks,
+    MIN_CANVAS,
+    Scenario,
+    find_task,
+    load_family,
+    load_scenario,
 )
-from arcbase.envs.arc.scenarios import FAMILIES, find_task, load_family, load_scenario
-from arcbase.envs.arc.task_files import MAX_SIDE, Task, valid_text
-from arcbase.envs.generated.generator import MIN_CANVAS
 from arcbase.experiment.commands.arguments import output_path
 from arcbase.experiment.launch.process import command
 from arcbase.experiment.loggers.console import say

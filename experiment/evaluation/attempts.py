@@ -10,9 +10,9 @@ import numpy as np
 
 from arcbase.agents.interface import Params
 from arcbase.envs.arc.environment import ArcEnv
-from arcbase.envs.arc.task_files import grid_key
-from arcbase.envs.arc.text import live
 from arcbase.envs.arc_task.environment import TaskEnv
+from arcbase.envs.tasks.drawing import live
+from arcbase.envs.tasks.files import grid_key
 from arcbase.experiment.evaluation.episodes import Episodes, Evaluator
 
 # By task, for each test input: the two attempts, and then any other grids that were sampled.

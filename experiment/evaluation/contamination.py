@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from arcbase.envs.arc.grids import NUM_COLOURS
-from arcbase.envs.arc.task_files import Pair, Task
+from arcbase.envs.tasks.files import Pair, Task
 from arcbase.experiment.storage.run_folder import RunFolder
 
 _COLOURS = bytes(range(NUM_COLOURS))

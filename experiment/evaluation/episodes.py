@@ -17,12 +17,12 @@ from arcbase.agents.interface import Agent, Params, PolicyState
 from arcbase.agents.learner import Learner
 from arcbase.agents.networks.cropping import is_worth_cropping
 from arcbase.envs.arc import grids
-from arcbase.envs.arc.config import Scenario
 from arcbase.envs.arc.environment import ArcEnv
 from arcbase.envs.arc.operations import Op
 from arcbase.envs.arc_task.environment import TaskEnv
 from arcbase.envs.interface import Action, Environment, EnvParams, EnvState, Obs, TimeStep
-from arcbase.experiment.compiling import jit
+from arcbase.envs.jit import jit
+from arcbase.envs.tasks.scenarios import Scenario
 from arcbase.experiment.evaluation.loops import Loop, first_loop, skip_rounds
 from arcbase.experiment.keys import EVALUATIONS, key_for
 from arcbase.experiment.schema import Evaluation

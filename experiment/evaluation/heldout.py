@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from arcbase.analysis.episodes import ProgramReplay
 from arcbase.analysis.gallery import Entry, gallery_page
-from arcbase.envs.arc.task_files import Pair, Task, skipped_from
+from arcbase.envs.tasks.files import Pair, Task, skipped_from
+from arcbase.envs.tasks.replays import ProgramReplay
 from arcbase.experiment.evaluation.attempts import Attempts
 from arcbase.experiment.evaluation.contamination import TrainedOn, digest, fingerprint
 from arcbase.experiment.evaluation.scores import Scores

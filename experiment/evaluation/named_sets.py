@@ -6,10 +6,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from arcbase.agents.interface import Params
-from arcbase.envs.arc.config import Scenario
-from arcbase.envs.arc.scenarios import load_scenario
-from arcbase.envs.arc.task_files import Pair, Task, Tasks, skipped_from, task_hash
 from arcbase.envs.errors import InputError, near_matches
+from arcbase.envs.tasks.files import Pair, Task, Tasks, skipped_from, task_hash
+from arcbase.envs.tasks.scenarios import Scenario, load_scenario
 from arcbase.experiment.evaluation.contamination import TrainedOn
 from arcbase.experiment.evaluation.episodes import Evaluator
 from arcbase.experiment.evaluation.heldout import hash_test_outputs

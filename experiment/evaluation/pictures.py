@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from arcbase.analysis.curves import save_learning_curve
-from arcbase.analysis.episodes import save_replay
+from arcbase.envs.tasks.replays import save_replay
 from arcbase.experiment.evaluation.episodes import Evaluator
 from arcbase.experiment.evaluation.replays import places_of, play_pairs
 from arcbase.experiment.storage.run_folder import RunFolder

@@ -13,8 +13,8 @@ from arcbase.envs.arc.build import build
 from arcbase.envs.arc.config import ArcConfig, RewardConfig
 from arcbase.envs.arc.environment import ArcEnv
 from arcbase.envs.arc.pair_table import PairTable, build_table
-from arcbase.envs.arc.task_files import Task
 from arcbase.envs.interface import Environment
+from arcbase.envs.tasks.files import Task
 from arcbase.experiment.evaluation.episodes import Episodes
 from arcbase.experiment.storage.datasets import Dataset, Episode, named, transitions
 from arcbase.experiment.storage.matching import Matcher

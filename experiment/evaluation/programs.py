@@ -6,14 +6,14 @@ import jax
 import numpy as np
 from jax import Array
 
-from arcbase.analysis.episodes import ProgramReplay
-from arcbase.envs.arc.task_files import Task, padded
-from arcbase.envs.arc.text import live
 from arcbase.envs.arc_task import images
 from arcbase.envs.arc_task.environment import TaskEnv
 from arcbase.envs.arc_task.operations import Operations
 from arcbase.envs.arc_task.scene import Scene, first_scene
-from arcbase.experiment.compiling import jit
+from arcbase.envs.jit import jit
+from arcbase.envs.tasks.drawing import live
+from arcbase.envs.tasks.files import Task, padded
+from arcbase.envs.tasks.replays import ProgramReplay
 
 
 def replay_of(env: TaskEnv, task: Task, actions: Sequence[str]) -> ProgramReplay:

@@ -8,11 +8,11 @@ from typing import NamedTuple
 import numpy as np
 
 from arcbase.agents.interface import Params
-from arcbase.analysis.episodes import Replay
 from arcbase.envs.arc.environment import SPACES, ArcEnv
-from arcbase.envs.arc.task_files import Task
 from arcbase.envs.arc.text import action_text
 from arcbase.envs.spaces import GridSpace
+from arcbase.envs.tasks.files import Task
+from arcbase.envs.tasks.replays import Replay
 from arcbase.experiment.evaluation.episodes import Evaluator
 from arcbase.experiment.evaluation.playback import actions_of, recorded, with_observations
 from arcbase.experiment.storage.datasets import Dataset, Episode

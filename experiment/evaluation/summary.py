@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from arcbase.agents.interface import Params
-from arcbase.envs.arc.task_files import Task
 from arcbase.envs.arc_task.environment import TaskEnv
+from arcbase.envs.tasks.files import Task
 from arcbase.experiment.evaluation import heldout
 from arcbase.experiment.evaluation.attempts import Attempts, answers_of
 from arcbase.experiment.evaluation.contamination import TrainedOn, tasks_seen

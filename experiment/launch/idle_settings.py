@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from arcbase.envs import InputError
-from arcbase.envs.arc.endless import EndlessEnv
 from arcbase.envs.arc.environment import ArcEnv
 from arcbase.envs.arc.operations import REARRANGEMENTS, Op
+from arcbase.envs.generated.endless import EndlessEnv
 from arcbase.envs.settings import is_within, key_of
 from arcbase.experiment.errors import warn
 from arcbase.experiment.launch.setup import Setup

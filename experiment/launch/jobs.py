@@ -10,7 +10,6 @@ import jax
 from omegaconf import DictConfig
 
 from arcbase.envs import InputError
-from arcbase.experiment.compiling import keeping_programs
 from arcbase.experiment.errors import RunError, warn
 from arcbase.experiment.launch import sweeps
 from arcbase.experiment.launch.composition import resolved
@@ -31,8 +30,7 @@ def run_as_job(config: Mapping[str, Any], command: Sequence[str]) -> dict[str, A
     set_up_process()
     if next(_jobs_run) % _JOBS_PER_CACHE == 0:
         jax.clear_caches()
-    with keeping_programs():
-        return run(config, command)
+    return run(config, command)
 
 
 def sweep_job(composed: DictConfig, hydra: Any) -> float | None:

@@ -19,16 +19,16 @@ from arcbase.envs.arc.build import (
     read_scenarios,
     side_of_answers,
 )
-from arcbase.envs.arc.config import Augmentation, Scenario
-from arcbase.envs.arc.endless import EndlessEnv
+from arcbase.envs.arc.config import Augmentation
 from arcbase.envs.arc.environment import ArcEnv
-from arcbase.envs.arc.task_files import Task, task_hash
 from arcbase.envs.arc_task import build as arc_task
-from arcbase.envs.generated.generator import MIN_CANVAS
+from arcbase.envs.generated.endless import EndlessEnv
 from arcbase.envs.interface import Environment, EnvParams
 from arcbase.envs.registry import wrapped
 from arcbase.envs.samplers import TaskSampler
 from arcbase.envs.settings import instantiate
+from arcbase.envs.tasks.files import Task, task_hash
+from arcbase.envs.tasks.scenarios import MIN_CANVAS, Scenario
 from arcbase.experiment.evaluation.episodes import Evaluator
 from arcbase.experiment.evaluation.named_sets import NamedSet, load_set
 from arcbase.experiment.launch.setup import Setup

@@ -14,9 +14,10 @@ import jax
 import platformdirs
 
 from arcbase.envs import InputError
-from arcbase.experiment.compiling import keeping_programs
 from arcbase.experiment.errors import RunError, warn
 from arcbase.experiment.launch.composition import CONFIG_ERRORS, explain
+
+CACHE_BYTES = 2 * 10**9  # of compiled programs, beyond which JAX drops the least recently used
 
 
 @contextmanager
@@ -24,14 +25,14 @@ def command() -> Iterator[None]:
     gc.set_threshold(100_000, 20, 100)  # Collecting as often as usual is a tenth of tracing.
     atexit.register(gc.freeze)  # And the last collection is a second.
     set_up_process()
-    with explained_errors(), keeping_programs():
+    with explained_errors():
         yield
 
 
 def set_up_process() -> None:
     if os.getcwd() not in sys.path:
         sys.path.append(os.getcwd())  # for a user's own agents, networks and reward functions
-    warnings.formatwarning = lambda message, *_, **__: f"Warning: {message}\n"  # type: ignore[assignment]
+    warnings.formatwarning = _warning  # type: ignore[assignment]
     if isinstance(sys.stdout, io.TextIOWrapper):  # A file's name need not be in its encoding.
         sys.stdout.reconfigure(errors="backslashreplace")
     if jax.config.jax_enable_x64:  # type: ignore[attr-defined]
@@ -42,6 +43,16 @@ def set_up_process() -> None:
         cache = platformdirs.user_cache_path("arcbase") / "jax"
         jax.config.update("jax_compilation_cache_dir", str(cache))
         jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.1)
+        if "JAX_COMPILATION_CACHE_MAX_SIZE" not in os.environ:
+            jax.config.update("jax_compilation_cache_max_size", CACHE_BYTES)
+
+
+def _warning(message: object, *_: object, **__: object) -> str:
+    """JAX never replaces a damaged entry of its cache, so it would warn at every run."""
+    if str(message).startswith("Error reading persistent compilation cache"):
+        folder = jax.config.values["jax_compilation_cache_dir"]
+        message = f"{message}\nThe results are sound. If this comes again, delete {folder}."
+    return f"Warning: {message}\n"
 
 
 @contextmanager

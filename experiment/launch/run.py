@@ -20,7 +20,7 @@ from arcbase.experiment.evaluation.contamination import TrainedOn
 from arcbase.experiment.evaluation.heldout import AnswerKey
 from arcbase.experiment.evaluation.scores import Results
 from arcbase.experiment.evaluation.summary import final_scores
-from arcbase.experiment.launch import hosts, idle_settings, resuming, sizes
+from arcbase.experiment.launch import hosts, idle_settings, resuming
 from arcbase.experiment.launch.offline import with_dataset
 from arcbase.experiment.launch.prepare import prepare
 from arcbase.experiment.launch.setup import Setup
@@ -50,9 +50,8 @@ def run(values: Mapping[str, Any], command: Sequence[str] | None = None) -> dict
     with hosts.together(Config.check(values).distributed), explained_memory(_LESS_MEMORY):
         values = _with_absolute_paths(values)
         if command is not None:
-            for choose in (sizes.for_device, resuming.kept_settings):
-                own = choose(values, command) if jax.process_index() == 0 else {}
-                values |= hosts.from_leader(own)
+            own = resuming.kept_settings(values, command) if jax.process_index() == 0 else {}
+            values |= hosts.from_leader(own)
         setup = with_dataset(prepare(values))
         arch, budget, data = setup.config.arch, setup.budget, setup.describe()
         hosts.check_same_experiment(values, data)

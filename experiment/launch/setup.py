@@ -12,13 +12,13 @@ from arcbase.agents.heads.action_scorer import shipped
 from arcbase.agents.sources import Nothing
 from arcbase.envs import InputError
 from arcbase.envs.arc.build import Scenarios
-from arcbase.envs.arc.config import ArcConfig, Scenario
-from arcbase.envs.arc.endless import EndlessEnv
+from arcbase.envs.arc.config import ArcConfig
 from arcbase.envs.arc.environment import ArcEnv
-from arcbase.envs.arc.generated_sets import MAX_SAMPLE, first_tasks
-from arcbase.envs.arc.scenarios import load_scenario
-from arcbase.envs.arc.task_files import Task, task_hash
 from arcbase.envs.arc_task.environment import TaskEnv
+from arcbase.envs.generated.endless import EndlessEnv
+from arcbase.envs.generated.sets import first_tasks
+from arcbase.envs.tasks.files import Task, task_hash
+from arcbase.envs.tasks.scenarios import MAX_SAMPLE, Scenario, load_scenario
 from arcbase.experiment.evaluation.contamination import TrainedOn, tasks_seen
 from arcbase.experiment.evaluation.episodes import Evaluator
 from arcbase.experiment.evaluation.heldout import hash_test_outputs

@@ -8,7 +8,7 @@ from typing import Any
 from rich.console import Console
 from rich.table import Column, Table
 
-from arcbase.envs.arc.scenarios import TUNED_ON
+from arcbase.envs.tasks.scenarios import TUNED_ON
 from arcbase.experiment.errors import warn
 
 # Of ARC's many. The others are in summary.json.

@@ -10,9 +10,9 @@ import numpy as np
 from pydantic import ValidationError
 
 from arcbase.analysis.formats import markdown_table
-from arcbase.envs.arc.scenarios import Family, load_family
-from arcbase.envs.arc.task_files import MAX_SIDE, Task
 from arcbase.envs.errors import InputError
+from arcbase.envs.tasks.files import MAX_SIDE, Task
+from arcbase.envs.tasks.scenarios import Family, load_family
 from arcbase.experiment.errors import warn
 from arcbase.experiment.recordings import edits
 from arcbase.experiment.recordings.files import Event, Recording, recordings

@@ -13,11 +13,11 @@ from pydantic import Field, PositiveInt
 
 from arcbase.envs.arc.config import Actions, Channels
 from arcbase.envs.arc.environment import SPACES, ArcEnv
-from arcbase.envs.arc.task_files import MAX_SIDE, Pair, Task, parse_task
 from arcbase.envs.errors import InputError
 from arcbase.envs.interface import Environment
 from arcbase.envs.settings import Settings
 from arcbase.envs.spaces import ActionSpace, Discrete, GridSpace
+from arcbase.envs.tasks.files import MAX_SIDE, Pair, Task, parse_task
 from arcbase.experiment.storage.outputs import DATASET, check_outputs
 from arcbase.experiment.storage.run_folder import FORMAT_VERSION
 

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from arcbase.envs.arc.task_files import Pair, Task, grid_key
-from arcbase.envs.arc.text import live
+from arcbase.envs.tasks.drawing import live
+from arcbase.envs.tasks.files import Pair, Task, grid_key
 from arcbase.experiment.storage.datasets import Episode
 
 type Place = tuple[Task, int]  # as `Episode.task` and `Episode.pair`

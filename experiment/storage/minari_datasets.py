@@ -19,8 +19,8 @@ from gymnasium.envs.registration import EnvSpec
 from arcbase.envs import gym_arc
 from arcbase.envs.arc.environment import ArcEnv
 from arcbase.envs.arc.operations import OPERATION_NAMES
-from arcbase.envs.arc.task_files import Task, tasks_in_memory
 from arcbase.envs.errors import InputError
+from arcbase.envs.tasks.files import Task, tasks_in_memory
 from arcbase.experiment.storage.datasets import (
     Dataset,
     Episode,

@@ -22,7 +22,7 @@ from jax.sharding import Mesh
 from arcbase.agents.networks.cropping import SIDES
 from arcbase.agents.sources import ReplayBuffer
 from arcbase.envs.arc.canvases import env_on, params_on, states_on
-from arcbase.experiment.compiling import jit
+from arcbase.envs.jit import jit
 from arcbase.experiment.keys import UPDATES, key_for
 from arcbase.experiment.schema import Arch
 from arcbase.experiment.training.devices import memory_of, placed, split_among

@@ -9,7 +9,7 @@ import numpy as np
 from arcbase.agents.interface import Params
 from arcbase.envs import InputError
 from arcbase.envs.interface import Environment
-from arcbase.experiment.compiling import jit
+from arcbase.envs.jit import jit
 from arcbase.experiment.storage.arrays import Arrays, from_arrays, leaf_names, to_arrays
 from arcbase.experiment.storage.checkpoints import Checkpoints, Saved
 from arcbase.experiment.storage.run_folder import RunFolder

@@ -17,7 +17,7 @@ from jax.sharding import Mesh
 
 from arcbase.agents.interface import Params
 from arcbase.agents.networks.cropping import is_worth_cropping
-from arcbase.experiment.compiling import jit
+from arcbase.envs.jit import jit
 from arcbase.experiment.keys import PARAMS, RESETS, TASKS, UPDATES, key_for
 from arcbase.experiment.training.devices import split_among
 from arcbase.experiment.training.update import Carry, Parts, Totals, first_carry, update

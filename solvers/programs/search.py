@@ -12,8 +12,8 @@ from typing import Any, Literal
 import numpy as np
 from pydantic import PositiveInt, field_validator
 
-from arcbase.envs.arc.task_files import grid_key
 from arcbase.envs.settings import Settings
+from arcbase.envs.tasks.files import grid_key
 from arcbase.solvers.programs.crops import WHOLE
 from arcbase.solvers.programs.evidence import ROLES, Evidence
 from arcbase.solvers.programs.features.cells import Features

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 import numpy as np
 from pydantic import TypeAdapter
 
-from arcbase.envs.arc.task_files import padded
+from arcbase.envs.tasks.files import padded
 from arcbase.solvers.programs.grids import Grid
 from arcbase.solvers.programs.rules import Program
 from arcbase.solvers.programs.search import answers

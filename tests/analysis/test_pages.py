@@ -10,9 +10,9 @@ from running import QUIET, train
 from tiny import pair, same, write_tasks
 
 from arcbase.analysis import inspection
-from arcbase.analysis.episodes import Replay
 from arcbase.analysis.gallery import Entry, gallery_page
-from arcbase.envs.arc.colours import COLOURS
+from arcbase.envs.tasks.drawing import COLOURS
+from arcbase.envs.tasks.replays import Replay
 from arcbase.experiment import api
 from arcbase.experiment.commands import inspect
 

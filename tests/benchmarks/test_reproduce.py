@@ -11,7 +11,7 @@ from recipes import runs, scoreboard
 from recipes.runs import Runs, job_of
 from running import contents
 
-from arcbase.envs.arc.scenarios import available_task_ids
+from arcbase.envs.tasks.scenarios import available_task_ids
 from arcbase.experiment.launch.composition import load_config
 from arcbase.experiment.storage.provenance import commit
 

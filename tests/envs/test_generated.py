@@ -12,14 +12,13 @@ import pytest
 
 from arcbase.agents.random import RandomAgent
 from arcbase.envs import AutoReset, InputError, Op, make
-from arcbase.envs.arc import generated_sets
-from arcbase.envs.arc.config import Scenario
-from arcbase.envs.arc.scenarios import load_scenario
-from arcbase.envs.arc.task_files import read_tasks, task_hash
 from arcbase.envs.generated import primitive, programs
+from arcbase.envs.generated import sets as generated_sets
 from arcbase.envs.generated.generator import Generator, is_reserved, make_generator
 from arcbase.envs.generated.primitives import HELD_OUT, LEVEL_1
 from arcbase.envs.rows import update_if, update_rows
+from arcbase.envs.tasks.files import read_tasks, task_hash
+from arcbase.envs.tasks.scenarios import Scenario, load_scenario
 from arcbase.experiment.commands import evaluate, replay, tasks
 from arcbase.experiment.evaluation.contamination import TrainedOn, tasks_seen
 from arcbase.experiment.evaluation.heldout import AnswerKey

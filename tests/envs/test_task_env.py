@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 
 from arcbase.envs import InputError, make_env, make_task_env, to_gymnasium
-from arcbase.envs.arc.text import live
 from arcbase.envs.arc_task import training
+from arcbase.envs.tasks.drawing import live
 from arcbase.experiment import load_config
 
 KEY, FEW = jax.random.key(0), ["select", "paint"]

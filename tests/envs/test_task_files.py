@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 
 from arcbase.envs import InputError, available_task_ids, make
-from arcbase.envs.arc.task_files import read_tasks, task_hash
-from arcbase.envs.arc.task_json import MAX_FILE_BYTES
+from arcbase.envs.tasks.files import read_tasks, task_hash
+from arcbase.envs.tasks.parsing import MAX_FILE_BYTES
 from arcbase.experiment.commands import tasks as tasks_command
 
 PAIR = {"input": [[0, 1, 2], [3, 4, 5]], "output": [[9], [0]]}

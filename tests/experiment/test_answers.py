@@ -16,9 +16,8 @@ from arcbase.agents.heads.painting import certain, size_of
 from arcbase.agents.in_context.reader import largest_side
 from arcbase.envs import Op, make
 from arcbase.envs.arc.build import Scenarios, side_of_answers
-from arcbase.envs.arc.config import Scenario
-from arcbase.envs.arc.scenarios import load_scenario
-from arcbase.envs.arc.task_files import parse_task
+from arcbase.envs.tasks.files import parse_task
+from arcbase.envs.tasks.scenarios import Scenario, load_scenario
 from arcbase.experiment import api, load_config
 from arcbase.experiment.launch.prepare import prepare
 from arcbase.solvers.painters.head import Painting

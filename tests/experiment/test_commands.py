@@ -8,8 +8,8 @@ import reference
 from PIL import Image, ImageColor
 from running import QUIET, contents, metric_lines, short, train
 
-from arcbase.analysis.episodes import Replay, save_replay
-from arcbase.envs.arc.colours import COLOURS
+from arcbase.envs.tasks.drawing import COLOURS
+from arcbase.envs.tasks.replays import Replay, save_replay
 from arcbase.experiment.commands import evaluate, replay, tasks
 from arcbase.experiment.commands import train as train_command
 from arcbase.experiment.launch import jobs

@@ -14,9 +14,9 @@ from running import QUIET, assert_same_run, saved_arrays, train
 from tiny import TASKS, pair, scores_of, write_tasks
 
 from arcbase.envs import InputError, Op, make, to_gymnasium
-from arcbase.envs.arc.scenarios import load_family
-from arcbase.envs.arc.task_files import tasks_in_memory
 from arcbase.envs.corridor import Corridor
+from arcbase.envs.tasks.files import tasks_in_memory
+from arcbase.envs.tasks.scenarios import load_family
 from arcbase.experiment import load_config, read_dataset, with_observations, write_dataset
 from arcbase.experiment.commands import dataset, evaluate, replay
 from arcbase.experiment.evaluation.playback import on_canvas

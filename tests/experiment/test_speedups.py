@@ -1,63 +1,20 @@
-"""What makes a command fast changes no result: kept programs, skipped rounds, a GPU's sizes."""
-
-import dataclasses
+"""What makes a command fast changes no result: skipped rounds, and what a GPU does otherwise."""
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
-from running import train
 from scipy import ndimage
 from speed.gpu import launches
 
 from arcbase.envs import make, make_task_env
-from arcbase.envs.arc.boards import RowLayout, layout_for
+from arcbase.envs.arc.boards import RowLayout
 from arcbase.envs.arc_task import images, operations
 from arcbase.envs.arc_task.operations import objects
 from arcbase.envs.arc_task.scene import Scene
 from arcbase.envs.rows import update_if
-from arcbase.experiment import compiling, load_config
-from arcbase.experiment.launch import sizes
+from arcbase.experiment import load_config
 from arcbase.experiment.launch.prepare import prepare
-
-
-@dataclasses.dataclass(frozen=True)
-class Mine:
-    n: int
-
-
-def test_a_program_is_traced_again_only_if_it_may_have_changed(tmp_path, monkeypatch):
-    def traces(static, x=2.0):
-        seen = []
-
-        def times(layout, x):
-            seen.append(layout)
-            return {"product": getattr(layout, "n", 3) * x}
-
-        with compiling.keeping_programs():
-            result = compiling.jit(static="layout")(times)(static, x)
-        np.testing.assert_array_equal(result["product"], getattr(static, "n", 3) * x)
-        return len(seen)
-
-    monkeypatch.setattr(compiling, "_SOURCES", [1])
-    monkeypatch.setattr(compiling, "_folder", tmp_path.resolve)
-    assert [traces(layout_for(n)) for n in (4, 4, 9, 4)] == [1, 0, 1, 0]
-    assert traces(layout_for(4), np.ones(2, np.float32)) == 1
-    assert [traces(x) for x in (Mine(4), Mine(4), "mine.operation", "mine.operation")] == [1] * 4
-    for file in tmp_path.iterdir():
-        file.write_bytes(file.read_bytes()[:-9])
-    assert [traces(layout_for(4)) for _ in range(2)] == [1, 0]
-    monkeypatch.setattr(compiling, "_SOURCES", [2])
-    assert traces(layout_for(4)) == 1
-    monkeypatch.setattr(compiling, "helper", Mine, raising=False)
-    assert traces(layout_for(4)) == 1
-
-
-@pytest.mark.parametrize("choice", ["", "agent=dqn", "agent=pqn network=mlp", "env=corridor"])
-def test_our_own_runs_can_be_kept(choice):
-    parts = prepare(load_config(choice.split())).parts
-    other = parts.replace(agent=parts.agent.replace(rollout_steps=3))
-    assert len({repr(compiling._described(jax.tree.structure(x))) for x in (parts, other)}) == 2
 
 
 @pytest.mark.slow
@@ -74,39 +31,6 @@ def test_skipping_the_rounds_of_a_loop_gives_what_playing_them_does():
     played, skipped = ends(True), ends(False)
     assert played[0]["was_truncated"].all() and len({*played[0]["episode_return"]}) > 5
     jax.tree.map(lambda *two: np.testing.assert_allclose(*two, atol=1e-5), played, skipped)
-
-
-@pytest.mark.parametrize(
-    ("overrides", "room", "wanted"),
-    [
-        ("", 1000, (8192, 3_200_000)),
-        ("env.scenario.name=Mini-all agent.gamma=0.5", 13, (1024, 400_000)),
-        ("", 0.5, None),
-        ("arch.total_timesteps=1e6", 1000, (512, 1e6)),
-        ("arch.total_num_envs=128", 1000, None),
-        ("experiment=arcle_arc", 1000, None),
-    ],
-)
-def test_sizes_follow_a_gpus_memory_unless_they_are_given(overrides, room, wanted, monkeypatch):
-    monkeypatch.setattr(sizes, "memory_of", lambda device: room)
-    monkeypatch.setattr(sizes, "compiled_update", lambda *_: None)
-    monkeypatch.setattr(sizes, "bytes_needed", lambda program: 1)
-    arch = sizes.for_device(load_config(overrides.split()), overrides.split()).get("arch")
-    assert wanted == (arch and (arch["total_num_envs"], arch["total_timesteps"]))
-
-
-def test_a_run_records_a_gpus_sizes_and_resumes_with_them_on_a_cpu(tmp_path, monkeypatch):
-    def begin(setup, *_):
-        raise SystemExit((setup.parts.agent.spec.num_envs, setup.budget.num_updates))
-
-    monkeypatch.setattr("arcbase.experiment.launch.run._train", begin)
-    monkeypatch.setattr(sizes, "compiled_update", lambda *_: None)
-    monkeypatch.setattr(sizes, "bytes_needed", lambda program: 1)
-    for memory in (80e9, None):
-        monkeypatch.setattr(sizes, "memory_of", lambda device, memory=memory: memory)
-        with pytest.raises(SystemExit, match="8192, 49"):
-            train(f"run_dir={tmp_path}")
-        assert "total_num_envs: 8192" in (tmp_path / "config.yaml").read_text()
 
 
 def test_a_large_batch_is_reset_in_a_few_parts_and_only_where_needed():

@@ -15,9 +15,8 @@ from tiny import TASKS, settings, write_tasks
 
 from arcbase.agents.ppo import Sample
 from arcbase.envs import InputError, Trials, Wrapper, make, make_env
-from arcbase.envs.arc.config import Scenario
-from arcbase.envs.arc.scenarios import load_scenario
 from arcbase.envs.spaces import ArraySpace
+from arcbase.envs.tasks.scenarios import Scenario, load_scenario
 from arcbase.experiment import api, load_config
 from arcbase.experiment.commands import kaggle, score
 from arcbase.experiment.launch.prepare import prepare

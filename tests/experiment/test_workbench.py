@@ -12,8 +12,8 @@ import pytest
 from running import QUIET
 from tiny import TASKS, pair, same, settings, write_tasks
 
-from arcbase.analysis.episodes import Replay
 from arcbase.envs import InputError, Op
+from arcbase.envs.tasks.replays import Replay
 from arcbase.experiment import api, read_dataset
 from arcbase.experiment.commands import inspect, play, replay
 from arcbase.experiment.storage.checkpoints import Checkpoints

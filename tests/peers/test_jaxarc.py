@@ -18,8 +18,7 @@ from stoa.core_wrappers.vmap import VmapWrapper
 from test_operations import spiral
 
 from arcbase.envs import Op, make, to_stoa
-from arcbase.envs.arc.config import Scenario
-from arcbase.envs.arc.scenarios import load_scenario
+from arcbase.envs.tasks.scenarios import Scenario, load_scenario
 
 KEY = jax.random.PRNGKey(0)
 OPPOSITE_MOVES = {20: 21, 21: 20, 22: 23, 23: 22}

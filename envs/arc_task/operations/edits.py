@@ -5,11 +5,11 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from arcbase.envs.arc.colours import NAMES
 from arcbase.envs.arc_task import images
 from arcbase.envs.arc_task.images import STEPS, WAYS, Image, cells, over
 from arcbase.envs.arc_task.scene import Scene, Scenes
 from arcbase.envs.generated.cells import until_settled
+from arcbase.envs.tasks.drawing import NAMES
 
 
 def _stamped(scene: Scene, layers: Image, below: Image) -> Scene:

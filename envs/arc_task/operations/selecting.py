@@ -4,10 +4,10 @@ import jax.numpy as jnp
 import numpy as np
 
 from arcbase.envs.arc.boards import Board, Box, any_of, settle
-from arcbase.envs.arc.colours import NAMES
 from arcbase.envs.arc_task import images
 from arcbase.envs.arc_task.images import Image
 from arcbase.envs.arc_task.scene import Layers, Scene
+from arcbase.envs.tasks.drawing import NAMES
 
 
 def _of_colour(image: Image, rarest: bool = False) -> Board:

@@ -12,12 +12,12 @@ from jax import Array
 from arcbase.envs.arc import grids
 from arcbase.envs.arc.augmentation import Transform
 from arcbase.envs.arc.environment import ArcEnv, ArcParams, ArcState
-from arcbase.envs.arc.generated_sets import MAX_SAMPLE
 from arcbase.envs.arc.rewards import RewardWeights
 from arcbase.envs.generated.generator import NUM_PAIRS, GeneratedTask, Generator
 from arcbase.envs.generated.programs import LEVEL_CYCLES
 from arcbase.envs.hashing import between, permutation, seed_of, uniform, words
 from arcbase.envs.interface import TimeStep
+from arcbase.envs.tasks.scenarios import MAX_SAMPLE
 
 _MAX_TASKS = 2**31 - 1
 

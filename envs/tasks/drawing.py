@@ -1,4 +1,4 @@
-"""ARC's ten colours, and a grid as pixels."""
+"""ARC's ten colours, and a grid as pixels or as text."""
 
 import numpy as np
 from PIL import ImageColor
@@ -17,3 +17,12 @@ def pixels(grid: np.ndarray, cell: int = 16) -> np.ndarray:
     large = grid.repeat(cell, 0).repeat(cell, 1)
     rows, columns = np.indices(large.shape) % cell
     return table[np.where((large >= 0) & (rows * columns == 0), len(COLOURS), large)]
+
+
+def live(grid: np.ndarray) -> np.ndarray:
+    """Without the padding."""
+    return grid[grid[:, 0] >= 0][:, grid[0] >= 0]
+
+
+def grid_text(grid: np.ndarray) -> str:
+    return "\n".join(" ".join(map(str, row)) for row in live(np.asarray(grid)))

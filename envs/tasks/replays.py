@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageColor, ImageDraw, ImageFont
 
-from arcbase.envs.arc.colours import COLOURS, LINES, PADDING
+from arcbase.envs.tasks.drawing import COLOURS, LINES, PADDING
 
 _MARGIN, _LINE, _COLUMNS = 10, 17, 8  # pixels, pixels, panels in a row of the strip
 

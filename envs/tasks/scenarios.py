@@ -6,23 +6,17 @@ import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
-from importlib import metadata, resources
+from importlib import import_module, metadata, resources
 from pathlib import Path
+from typing import Annotated, Any, NamedTuple
 
-from arcbase.envs.arc.arcle_tasks import random_tasks, small_tasks
-from arcbase.envs.arc.config import Scenario, TaskName
-from arcbase.envs.arc.generated_sets import CANVASES, ENDLESS, first_tasks, generated_tasks
-from arcbase.envs.arc.task_files import (
-    Task,
-    Tasks,
-    parse_task,
-    read_tasks,
-    skipped_from,
-    valid_text,
-)
-from arcbase.envs.arc.task_json import MAX_SIDE, read_json
+from pydantic import Field, PositiveFloat
+
 from arcbase.envs.errors import InputError, near_matches
-from arcbase.envs.generated.generator import MIN_CANVAS
+from arcbase.envs.settings import Settings
+from arcbase.envs.tasks.arcle_tasks import random_tasks, small_tasks
+from arcbase.envs.tasks.files import Task, Tasks, parse_task, read_tasks, skipped_from, valid_text
+from arcbase.envs.tasks.parsing import MAX_SIDE, read_json
 
 FAMILIES = ("Mini", "AGI1", "AGI2", "Concept", "ARCLE")
 
@@ -35,6 +29,41 @@ _CONCEPTS = (
     *("ExtractObjects", "FilledNotFilled", "HorizontalVertical", "InsideOutside"),
     *("MoveToBoundary", "Order", "SameDifferent", "TopBottom2D", "TopBottom3D"),
 )
+
+
+MIN_CANVAS = 5  # of generated tasks
+MAX_SAMPLE = 100_000  # So many first tasks of an endless scenario can be written, and recognised.
+# The families whose tasks are made, and their canvases: Generated20-... has grids up to 20 × 20.
+CANVASES = {"Generated": MIN_CANVAS, "Generated10": 10, "Generated20": 20, "Generated30": 30}
+
+
+class Endless(NamedTuple):
+    level: int
+    evaluated_on: str
+
+
+ENDLESS = {
+    "Generated-level1": Endless(1, "Generated-level1_instances"),
+    "Generated-level2": Endless(2, "Generated-level2_instances"),
+    "Generated-level3": Endless(3, "Generated-new_instances"),
+}
+
+# YAML and the command line read ids such as 00576224 and 5117e062 as numbers.
+type TaskName = str | int | float
+
+
+class Scenario(Settings):
+    name: str
+    path: Annotated[str | None, Field(coerce_numbers_to_str=True)] = None
+    tasks: Annotated[tuple[TaskName, ...], Field(min_length=1)] | None = None
+    mix: Annotated[dict[str, "Source"], Field(min_length=1)] | None = None  # of the name Mixture
+
+
+class Source(Scenario):
+    weight: PositiveFloat = 1.0  # its share of the episodes, among the others'
+    # Of an endless scenario: how many tasks to make, and on what canvas.
+    count: Annotated[int, Field(ge=1, le=MAX_SAMPLE)] | None = None
+    canvas: Annotated[int, Field(ge=MIN_CANVAS, le=MAX_SIDE)] | None = None
 
 
 @dataclass(frozen=True)
@@ -80,13 +109,18 @@ def load_scenario(scenario: Scenario) -> list[Task]:
     return [tasks[place] for place in places]
 
 
+def generated() -> Any:
+    """The module that makes the generated scenarios. It is loaded only for those."""
+    return import_module("arcbase.envs.generated.sets")
+
+
 def _mixture(scenario: Scenario) -> Tasks:
     if scenario.name != "Mixture" or not scenario.mix or scenario.path or scenario.tasks:
         raise InputError("A mixture has the name Mixture, sources in mix, and no path or tasks.")
     mixed, weights, skipped = dict[str, Task](), list[float](), dict[str, int]()
     for key, source in scenario.mix.items():
         if source.name in ENDLESS and source.count and not (source.tasks or source.path):
-            tasks = first_tasks(source.name, source.count, source.canvas or MIN_CANVAS)
+            tasks = generated().first_tasks(source.name, source.count, source.canvas or MIN_CANVAS)
         elif source.name in ENDLESS or source.count or source.canvas or source.mix:
             raise InputError(
                 f"In the mixture, {key} must be a scenario with any path and tasks, or else an "
@@ -152,7 +186,7 @@ def load_family(family: str) -> Family:
 def _named(name: str) -> list[Task]:
     family, _, part = name.partition("-")
     if family in CANVASES:
-        return generated_tasks(name)
+        return generated().generated_tasks(name)
     if family not in FAMILIES:
         known = [f"{f}-{part}" if part else f for f in (*FAMILIES, *CANVASES)]
         raise InputError(f"Unknown scenario '{name}'.{near_matches(name, [*known, 'Custom'])}")

@@ -10,11 +10,11 @@ from typing import Any
 
 import numpy as np
 
-from arcbase.envs.arc.task_json import MAX_SIDE as MAX_SIDE
-from arcbase.envs.arc.task_json import OverLimit, field, holds_pairs, parse_splits, read_json
-from arcbase.envs.arc.task_json import Pair as Pair
-from arcbase.envs.arc.task_paths import json_files, solution_files
 from arcbase.envs.errors import InputError
+from arcbase.envs.tasks.parsing import MAX_SIDE as MAX_SIDE
+from arcbase.envs.tasks.parsing import OverLimit, field, holds_pairs, parse_splits, read_json
+from arcbase.envs.tasks.parsing import Pair as Pair
+from arcbase.envs.tasks.paths import json_files, solution_files
 
 
 @dataclass(frozen=True)

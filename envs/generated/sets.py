@@ -2,33 +2,20 @@
 
 from collections.abc import Callable, Sequence
 from functools import cache, partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import jax
 import numpy as np
 
-from arcbase.envs.arc.task_files import Pair, Task
 from arcbase.envs.errors import InputError, near_matches
 from arcbase.envs.generated import programs
-from arcbase.envs.generated.generator import MIN_CANVAS, Generator, is_reserved, make_generator
+from arcbase.envs.generated.generator import Generator, is_reserved, make_generator
+from arcbase.envs.jit import jit
+from arcbase.envs.tasks.files import Pair, Task
+from arcbase.envs.tasks.scenarios import CANVASES, ENDLESS
 
 SET_SIZE = 500
-MAX_SAMPLE = 100_000  # So many first tasks of an endless scenario can be written, and recognised.
 _BATCH = 1000
-# Generated20-new_instances, say, is that set with grids of up to 20 × 20.
-CANVASES = {"Generated": MIN_CANVAS, "Generated10": 10, "Generated20": 20, "Generated30": 30}
-
-
-class Endless(NamedTuple):
-    level: int
-    evaluated_on: str
-
-
-ENDLESS = {
-    "Generated-level1": Endless(1, "Generated-level1_instances"),
-    "Generated-level2": Endless(2, "Generated-level2_instances"),
-    "Generated-level3": Endless(3, "Generated-new_instances"),
-}
 # The groups of programs that each set takes in turn: levels 1 to 3, and two that training lacks.
 FIXED = {
     "Generated-level1_instances": programs.LEVEL_CYCLES[1],
@@ -69,7 +56,7 @@ def first_tasks(
     level, numbers = ENDLESS[scenario].level, np.arange(count)
     generator = make_generator(level, primitives, canvas)
     groups = np.resize(programs.LEVEL_CYCLES[level], count) - 1
-    made, _ = jax.device_get(_compiled()(generator, True, numbers, groups))
+    made, _ = jax.device_get(_generate(generator, True, numbers, groups))
     return [_as_task(scenario, generator, made, number, number) for number in range(count)]
 
 
@@ -84,22 +71,17 @@ def _fixed_set(scenario: str, canvas: int) -> tuple[Task, ...]:
     numbers = np.arange(_BATCH, dtype=np.uint32) + 2**31 + [*FIXED].index(scenario) * 2**24
     groups = np.resize(cycle, _BATCH) - 1
     while len(tasks) < SET_SIZE:
-        made, reserved = jax.device_get(_compiled()(generator, False, numbers, groups))
+        made, reserved = jax.device_get(_generate(generator, False, numbers, groups))
         for row in np.flatnonzero(reserved)[: SET_SIZE - len(tasks)]:
             tasks.append(_as_task(scenario, generator, made, row, len(tasks)))
         numbers = numbers + _BATCH
     return tuple(tasks)
 
 
-@cache
-def _compiled() -> Any:
-    def generate(generator: Generator, training: bool, seeds: Any, groups: Any) -> Any:
-        made = jax.vmap(partial(generator.task, training=training))(seeds, groups)
-        return made, is_reserved(made.inputs)
-
-    # It runs for a fraction of a second, so compiling is what takes the time.
-    options = {"xla_backend_optimization_level": 0} if jax.default_backend() == "cpu" else {}
-    return jax.jit(generate, static_argnums=(0, 1), compiler_options=options)
+@jit(static="generator training", level=0)
+def _generate(generator: Generator, training: bool, seeds: Any, groups: Any) -> Any:
+    made = jax.vmap(partial(generator.task, training=training))(seeds, groups)
+    return made, is_reserved(made.inputs)
 
 
 def _as_task(scenario: str, generator: Generator, made: Any, row: int, number: int) -> Task:

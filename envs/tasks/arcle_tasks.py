@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from arcbase.envs.arc.grids import NUM_COLOURS
-from arcbase.envs.arc.task_files import Pair, Task
+from arcbase.envs.tasks.files import Pair, Task
 
 SIDE = 5
 

@@ -1,0 +1,1 @@
+"""ARC tasks: their files, scenarios, attempts and drawing. Every ARC environment builds on it."""
