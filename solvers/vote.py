@@ -26,13 +26,13 @@ from arcbase.agents.interface import AgentState, Fraction, Metrics, Params
 from arcbase.agents.networks.cropping import SIDES
 from arcbase.envs.errors import InputError
 from arcbase.envs.interface import Action, Obs
+from arcbase.envs.tasks.numpy_grids import Grid, placed
 from arcbase.solvers.interface import Demonstrations, TaskSolver, WholeTask
 from arcbase.solvers.members import Batch, NetworkMember, RulesMember, policy_examples
 from arcbase.solvers.painters.colourings import size_of, symmetries
 from arcbase.solvers.painters.features import Features, hand_made_features, sizes
 from arcbase.solvers.painters.head import Painting
 from arcbase.solvers.programs import storing
-from arcbase.solvers.programs.grids import Grid, placed
 from arcbase.solvers.programs.search import MAX_PAIRS, ProgramSearch
 
 

@@ -11,8 +11,7 @@ from flax import struct
 from jax import Array
 
 from arcbase.envs.arc.boards import Board, Box, Int, Layout, settle, traced_once
-
-NUM_COLOURS = 10
+from arcbase.envs.tasks.numpy_grids import NUM_COLOURS as NUM_COLOURS
 
 # Plane k holds bit k of every cell's colour. Separate arrays fuse; slices of a stacked one do not.
 type Planes = tuple[Board, ...]

@@ -6,22 +6,21 @@ It is for the Gymnasium adapter only, and a test holds it to `ArcEnv` step by st
 from typing import Any
 
 import numpy as np
-from scipy import ndimage
 
 from arcbase.envs.arc.environment import ArcEnv
 from arcbase.envs.arc.operations import FILLS, FLOODS, REARRANGEMENTS, Op
 from arcbase.envs.arc.rewards import CELL_WORTH, RewardWeights
+from arcbase.envs.tasks.numpy_grids import ORIENTATIONS, box_of, label, size_of
 
-_CROSS = ndimage.generate_binary_structure(2, 1)
 _REARRANGED = {
     Op.MOVE_UP: lambda box: np.concatenate([box[1:], box[:1]]),
     Op.MOVE_DOWN: lambda box: np.concatenate([box[-1:], box[:-1]]),
     Op.MOVE_LEFT: lambda box: np.concatenate([box[:, 1:], box[:, :1]], 1),
     Op.MOVE_RIGHT: lambda box: np.concatenate([box[:, -1:], box[:, :-1]], 1),
-    Op.ROTATE_CLOCKWISE: lambda box: box[::-1].T if len(box) == box.shape[1] else box,
-    Op.ROTATE_ANTICLOCKWISE: lambda box: box.T[::-1] if len(box) == box.shape[1] else box,
-    Op.FLIP_LEFT_RIGHT: lambda box: box[:, ::-1],
-    Op.FLIP_TOP_BOTTOM: lambda box: box[::-1],
+    Op.ROTATE_CLOCKWISE: ORIENTATIONS["turned right"],
+    Op.ROTATE_ANTICLOCKWISE: ORIENTATIONS["turned left"],
+    Op.FLIP_LEFT_RIGHT: ORIENTATIONS["mirrored left-right"],
+    Op.FLIP_TOP_BOTTOM: ORIENTATIONS["mirrored top-bottom"],
 }
 
 
@@ -32,9 +31,9 @@ class NumpyEpisode:
         self, env: ArcEnv, weights: RewardWeights, observation: Any, given: Any, target: Any
     ) -> None:
         self.env, self.weights, self.observation, self.input = env, weights, observation, given
-        self.target, self.target_size = np.where(target < 0, -2, target), _size(target)
+        self.target, self.target_size = np.where(target < 0, -2, target), size_of(target)
         self.grid, self.clipboard = observation[..., 0].copy(), np.zeros_like(target)
-        self.size = _size(self.grid)
+        self.size = size_of(self.grid)
         self.similarity, self.distance = self._compared()
         self.best_similarity = self.episode_return = 0.0
         self.steps = self.steps_to_solve = 0
@@ -78,27 +77,28 @@ class NumpyEpisode:
             grid[selected] = operation
         elif operation in FLOODS:
             if len(colours := grid[selected]) == 1:
-                regions, _ = ndimage.label(grid == colours[0], _CROSS)
+                regions = label(grid == colours[0])
                 grid[regions == regions[selected][0]] = operation - Op.FLOOD
         elif operation in REARRANGEMENTS:
-            if (count := np.count_nonzero(cells)) != 1:
-                box = grid[_box(selected)] if count else grid
-                box[:] = _REARRANGED[Op(operation)](box)
+            if not cells.any() or np.count_nonzero(selected) > 1:
+                box = grid[box_of(selected)]
+                if (moved := _REARRANGED[Op(operation)](box)).shape == box.shape:
+                    box[:] = moved  # A box that is not square cannot turn.
         elif operation in (Op.COPY, Op.CUT):
             self.clipboard[:] = 0
             self.clipboard[area] = grid * selected
             grid[selected & (operation == Op.CUT)] = 0
         elif operation == Op.PASTE and self.clipboard.any():
-            (rows, columns), (top, left) = selected.nonzero(), _box(selected)
-            down, right = (span.start for span in _box(self.clipboard))
+            (rows, columns), (top, left) = selected.nonzero(), box_of(selected)
+            down, right = (span.start for span in box_of(self.clipboard))
             held = np.pad(self.clipboard[down:, right:], (0, len(cells)))
             grid[selected] = held[rows - top.start, columns - left.start]
         elif operation == Op.CLEAR:
             grid[selected if cells.any() else ...] = 0
         elif operation == Op.COPY_INPUT:
-            self.grid, self.size = self.input.copy(), _size(self.input)
+            self.grid, self.size = self.input.copy(), size_of(self.input)
         elif operation == Op.RESIZE and cells.any():
-            height, width = self.size = tuple(span.stop for span in _box(cells))
+            height, width = self.size = tuple(span.stop for span in box_of(cells))
             self.grid = self.grid.clip(0)
             self.grid[height:] = self.grid[:, width:] = -1
 
@@ -108,13 +108,3 @@ class NumpyEpisode:
         both = min(height, rows) * min(width, columns)
         either = height * width + rows * columns - both
         return agreeing / either, 2 * either - agreeing - both
-
-
-def _size(grid: np.ndarray) -> tuple[int, ...]:
-    return int((grid[:, 0] >= 0).sum()), int((grid[0] >= 0).sum())
-
-
-def _box(cells: np.ndarray) -> tuple[slice, ...]:
-    """Round the cells that are set."""
-    lines = (each.tolist() for each in cells.nonzero())
-    return tuple(slice(min(each, default=0), max(each, default=-1) + 1) for each in lines)

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from arcbase.envs.arc.grids import NUM_COLOURS
 from arcbase.envs.tasks.files import Pair, Task
+from arcbase.envs.tasks.numpy_grids import NUM_COLOURS
 
 SIDE = 5
 

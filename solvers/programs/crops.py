@@ -2,17 +2,9 @@
 
 import numpy as np
 
+from arcbase.envs.tasks.numpy_grids import COLOURS, Grid, box_of, placed, tally
 from arcbase.solvers.programs import symmetries
-from arcbase.solvers.programs.grids import (
-    COLOURS,
-    Grid,
-    box_of,
-    cached,
-    likeliest,
-    overlay,
-    placed,
-    tally,
-)
+from arcbase.solvers.programs.grids import cached, likeliest, overlay
 from arcbase.solvers.programs.objects import KINDS, Objects, dividers, find_objects
 
 WHOLE = "the whole grid"
@@ -21,13 +13,12 @@ WHOLE = "the whole grid"
 @cached
 def crops(grid: Grid, background: int) -> dict[str, Grid]:
     """A crop that this grid does not have is left out."""
-    drawn = grid != background
-    drawing, (rows, columns) = grid[box_of(drawn)], dividers(grid, background)
+    drawing, (rows, columns) = grid[box_of(grid != background)], dividers(grid, background)
     found = {
         WHOLE: grid,
         "the drawing": drawing,
         "without dividers": grid[~rows][:, ~columns],
-        "without blank lines": grid[drawn.any(1)][:, drawn.any(0)],
+        "without blank lines": _without_blanks(grid, background),
         "without repeated lines": _squeezed(grid),
         "the drawing without repeated lines": _squeezed(drawing),
         "without blank or repeated lines": _without_blanks(_squeezed(grid), background),

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from arcbase.envs.tasks.numpy_grids import COLOURS, Grid
 from arcbase.solvers.programs.features.cells import Features
-from arcbase.solvers.programs.grids import COLOURS, Grid
 from arcbase.solvers.programs.lookups import fit_lookups
 from arcbase.solvers.programs.rules import TESTS, Condition, Lookup
 

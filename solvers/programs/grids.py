@@ -1,4 +1,4 @@
-"""Small tools for grids, which here are int8[H, W] of their own size, with no padding."""
+"""The grid routines that only the search needs. The general ones are in `numpy_grids`."""
 
 from collections.abc import Callable, Iterable
 from functools import lru_cache, wraps
@@ -6,22 +6,7 @@ from typing import Any
 
 import numpy as np
 
-type Grid = np.ndarray
-
-COLOURS = np.arange(10, dtype=np.int8)
-SIDES = {"up": (-1, 0), "down": (1, 0), "left": (0, -1), "right": (0, 1)}
-CORNERS = {"up-left": (-1, -1), "down-right": (1, 1), "up-right": (-1, 1), "down-left": (1, -1)}
-DIRECTIONS = SIDES | CORNERS  # Opposites are next to each other.
-ORIENTATIONS: dict[str, Callable[[Grid], Grid]] = {
-    "unturned": lambda grid: grid,
-    "mirrored left-right": lambda grid: grid[:, ::-1],
-    "mirrored top-bottom": lambda grid: grid[::-1],
-    "turned half": lambda grid: grid[::-1, ::-1],
-    "transposed": lambda grid: grid.T,
-    "turned left": lambda grid: grid.T[::-1],
-    "turned right": lambda grid: grid.T[:, ::-1],
-    "anti-transposed": lambda grid: grid.T[::-1, ::-1],
-}
+from arcbase.envs.tasks.numpy_grids import COLOURS, Grid
 
 
 def cached[F: Callable[..., Any]](function: F) -> F:
@@ -35,37 +20,6 @@ def cached[F: Callable[..., Any]](function: F) -> F:
         return of_bytes(grid.astype(np.int8).tobytes(), grid.shape, *rest)
 
     return wraps(function)(call)  # type: ignore[return-value]
-
-
-def tally(cells: np.ndarray) -> np.ndarray:
-    return np.bincount(cells.ravel(), minlength=len(COLOURS))
-
-
-def box_of(cells: np.ndarray) -> tuple[slice, slice]:
-    """Round the true cells; the whole grid if there are none."""
-    rows, columns = (
-        slice(line.argmax(), len(line) - line[::-1].argmax())
-        for line in (cells.any(1), cells.any(0))
-    )
-    return rows, columns
-
-
-def placed(grid: Grid, shape: tuple[int, ...], top: int, left: int, fill: int) -> Grid:
-    """A new grid of that shape, with this one's top left cell at (top, left)."""
-    result = np.full(shape, fill, grid.dtype)
-    first_row, first_column = max(top, 0), max(left, 0)
-    rows = max(0, min(top + grid.shape[0], shape[0]) - first_row)
-    columns = max(0, min(left + grid.shape[1], shape[1]) - first_column)
-    part = grid[first_row - top :, first_column - left :][:rows, :columns]
-    result[first_row:, first_column:][:rows, :columns] = part
-    return result
-
-
-def read(grid: Grid, rows: np.ndarray, columns: np.ndarray, fill: int) -> Grid:
-    """The grid at these places, and `fill` off its edges."""
-    height, width = grid.shape
-    inside = (rows >= 0) & (rows < height) & (columns >= 0) & (columns < width)
-    return np.where(inside, grid[rows % height, columns % width], fill)
 
 
 def stretched(grid: Grid, shape: tuple[int, ...]) -> Grid:

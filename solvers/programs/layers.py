@@ -2,16 +2,9 @@
 
 import numpy as np
 
+from arcbase.envs.tasks.numpy_grids import COLOURS, ORIENTATIONS, Grid, placed
 from arcbase.solvers.programs.features.cells import Features
-from arcbase.solvers.programs.grids import (
-    COLOURS,
-    ORIENTATIONS,
-    Grid,
-    likeliest,
-    overlay,
-    placed,
-    stretched,
-)
+from arcbase.solvers.programs.grids import likeliest, overlay, stretched
 from arcbase.solvers.programs.symmetries import UNKNOWN, repaired
 
 AS_IT_IS = "top left"

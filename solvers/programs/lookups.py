@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from arcbase.envs.tasks.numpy_grids import COLOURS
 from arcbase.solvers.programs.features.cells import Features
-from arcbase.solvers.programs.grids import COLOURS
 from arcbase.solvers.programs.rules import Lookup
 
 # A table's keys are one of these, and one more feature.

@@ -8,7 +8,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy import ndimage
 
-from arcbase.solvers.programs.grids import COLOURS, ORIENTATIONS, Grid, cached, likeliest, rarest
+from arcbase.envs.tasks.numpy_grids import COLOURS, ORIENTATIONS, Grid, label
+from arcbase.solvers.programs.grids import cached, likeliest, rarest
 
 # Only regions and panels cover the background.
 KINDS = (
@@ -19,7 +20,6 @@ KINDS = (
     "colour",  # all the cells of one colour
     "panel",  # between lines that cross the whole grid
 )
-_BY_CORNERS = np.ones((3, 3))
 
 
 class Objects(NamedTuple):
@@ -114,15 +114,15 @@ def _labels(grid: Grid, background: int, kind: str) -> np.ndarray:
     """From 1, and 0 for none."""
     if kind == "panel":
         rows, columns = dividers(grid, background)
-        return ndimage.label(~rows[:, None] & ~columns)[0]
-    joins = _BY_CORNERS if kind in ("shape", "object") else None
+        return label(~rows[:, None] & ~columns)
+    corners = kind in ("shape", "object")
     if kind in ("object", "piece"):
-        return ndimage.label(grid != background, joins)[0]
+        return label(grid != background, corners)
     labels = np.zeros(grid.shape, int)
     for colour in np.unique(grid):
         if colour != background or kind == "region":
             cells = grid == colour
-            own = cells if kind == "colour" else ndimage.label(cells, joins)[0]
+            own = cells if kind == "colour" else label(cells, corners)
             labels += cells * (own + labels.max())
     return labels
 
@@ -135,7 +135,7 @@ def _form(cells: bytes, shape: tuple[int, int]) -> tuple[int, ...]:
     hashes = [zlib.crc32(each.tobytes(), len(each)) >> 1 for each in turned]
     framed = np.ones(np.add(shape, 2), bool)
     framed[1:-1, 1:-1] = grid == 0
-    holes = ndimage.label(framed)[1] - 1
+    holes = label(framed).max() - 1
     return hashes[0], min(hashes), holes, hashes.count(hashes[0]), hashes[0] == hashes[1]
 
 

@@ -7,10 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from arcbase.envs.tasks.numpy_grids import COLOURS, Grid, tally
 from arcbase.solvers.programs.features import cells, moves, whole
 from arcbase.solvers.programs.features.cells import Features
 from arcbase.solvers.programs.features.of_objects import of_objects
-from arcbase.solvers.programs.grids import COLOURS, Grid, cached, rarest, tally
+from arcbase.solvers.programs.grids import cached, rarest
 from arcbase.solvers.programs.views import View
 
 # Each family of features, with the bits that it takes to name it.

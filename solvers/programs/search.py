@@ -14,10 +14,10 @@ from pydantic import PositiveInt, field_validator
 
 from arcbase.envs.settings import Settings
 from arcbase.envs.tasks.files import grid_key
+from arcbase.envs.tasks.numpy_grids import Grid, tally
 from arcbase.solvers.programs.crops import WHOLE
 from arcbase.solvers.programs.evidence import ROLES, Evidence
 from arcbase.solvers.programs.features.cells import Features
-from arcbase.solvers.programs.grids import Grid, tally
 from arcbase.solvers.programs.induction import Draft, beam_search, variants
 from arcbase.solvers.programs.rules import FAMILIES, Program, describe, painted
 from arcbase.solvers.programs.views import Pairs, likely_views

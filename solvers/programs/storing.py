@@ -11,7 +11,7 @@ import numpy as np
 from pydantic import TypeAdapter
 
 from arcbase.envs.tasks.files import padded
-from arcbase.solvers.programs.grids import Grid
+from arcbase.envs.tasks.numpy_grids import Grid
 from arcbase.solvers.programs.rules import Program
 from arcbase.solvers.programs.search import answers
 

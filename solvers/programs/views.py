@@ -7,10 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from arcbase.envs.tasks.numpy_grids import Grid, tally
 from arcbase.solvers.programs.crops import WHOLE, crops
 from arcbase.solvers.programs.features.cells import Features
 from arcbase.solvers.programs.features.whole import counts, summary
-from arcbase.solvers.programs.grids import Grid, cached, tally
+from arcbase.solvers.programs.grids import cached
 from arcbase.solvers.programs.layers import AS_IT_IS, layers
 
 type Pairs = Sequence[tuple[Grid, Grid]]

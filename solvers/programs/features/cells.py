@@ -6,17 +6,8 @@ from functools import lru_cache
 import numpy as np
 from scipy import ndimage
 
-from arcbase.solvers.programs.grids import (
-    COLOURS,
-    DIRECTIONS,
-    SIDES,
-    Grid,
-    as_set,
-    likeliest,
-    overlay,
-    placed,
-    singletons,
-)
+from arcbase.envs.tasks.numpy_grids import COLOURS, DIRECTIONS, SIDES, Grid, label, placed
+from arcbase.solvers.programs.grids import as_set, likeliest, overlay, singletons
 
 type Features = dict[str, np.ndarray]
 
@@ -88,7 +79,7 @@ def distances(grid: Grid, background: int) -> Features:
         away[..., colour] = ndimage.distance_transform_edt(~cells)
         square[..., colour] = ndimage.distance_transform_cdt(~cells).clip(max=_FAR)
         enclosed[..., colour] = ndimage.binary_fill_holes(cells)
-        for box in ndimage.find_objects(ndimage.label(cells, np.ones((3, 3)))[0]):
+        for box in ndimage.find_objects(label(cells, corners=True)):
             boxed[(*box, colour)] = True
     nearest = ndimage.distance_transform_edt(grid == background, None, False, True)
     down, right = here - nearest

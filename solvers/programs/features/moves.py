@@ -3,8 +3,9 @@
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from arcbase.envs.tasks.numpy_grids import COLOURS, ORIENTATIONS, SIDES, Grid, fallen, placed
 from arcbase.solvers.programs.features.cells import Features
-from arcbase.solvers.programs.grids import COLOURS, ORIENTATIONS, SIDES, Grid, overlay, placed
+from arcbase.solvers.programs.grids import overlay
 from arcbase.solvers.programs.objects import Objects, find_objects
 
 _MOST_OBJECTS = 30  # With more, the grid is taken to be noise, and they stay where they are.
@@ -15,9 +16,7 @@ def moves(grid: Grid, background: int) -> Features:
     shapes, objects = (find_objects(grid, background, kind) for kind in ("shape", "object"))
     features = {}
     for way, step in SIDES.items():
-        axis, heavy = abs(step[1]), (grid != background) * sum(step)
-        order = np.argsort(heavy, axis, stable=True)
-        features[f"cells fallen {way}"] = np.take_along_axis(grid, order, axis)
+        features[f"cells fallen {way}"] = fallen(grid, background, way)
         for kind, own in (("shapes", shapes), ("objects", objects)):
             steps = np.tile(step, (len(own.boxes), 1))
             features[f"{kind} fallen {way}"] = _slid(grid, background, own, steps)

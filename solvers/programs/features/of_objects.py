@@ -5,8 +5,9 @@ from typing import Any
 import numpy as np
 from scipy import ndimage
 
+from arcbase.envs.tasks.numpy_grids import COLOURS, SIDES, Grid, placed, read, tally
 from arcbase.solvers.programs.features.cells import Features
-from arcbase.solvers.programs.grids import COLOURS, SIDES, Grid, as_set, likeliest, placed, read
+from arcbase.solvers.programs.grids import as_set, likeliest
 from arcbase.solvers.programs.objects import Objects, find_objects
 
 _RANKED = "area", "height", "width", "coloured cells", "minor cells", "same outline", "top", "left"
@@ -16,7 +17,7 @@ def of_objects(grid: Grid, background: int, kind: str) -> Features:
     objects = find_objects(grid, background, kind)
     owner, touching = _owners(objects), _touching(grid, objects)
     others = touching * (objects.counts == 0)
-    in_box = np.array([np.bincount(grid[box].ravel(), minlength=10) for box in objects.boxes])
+    in_box = np.array([tally(grid[box]) for box in objects.boxes])
     height, width = objects.measures["height"], objects.measures["width"]
     twin, turned_twin = (
         _likest(objects, objects.labels_of_form[form], background)

@@ -2,20 +2,10 @@
 
 import numpy as np
 
+from arcbase.envs.tasks.numpy_grids import COLOURS, ORIENTATIONS, Grid, box_of, placed, tally
 from arcbase.solvers.programs import symmetries as found
 from arcbase.solvers.programs.features.cells import Features
-from arcbase.solvers.programs.grids import (
-    COLOURS,
-    ORIENTATIONS,
-    Grid,
-    box_of,
-    likeliest,
-    overlay,
-    placed,
-    rarest,
-    stretched,
-    tally,
-)
+from arcbase.solvers.programs.grids import likeliest, overlay, rarest, stretched
 from arcbase.solvers.programs.objects import find_objects
 
 
