@@ -9,11 +9,12 @@ from jax import Array
 from pydantic import ImportString, NonNegativeFloat, PositiveFloat, PositiveInt
 
 from arcbase.agents.heads.painting import colour_loss
-from arcbase.agents.in_context.symmetries import SYMMETRIES, turned
+from arcbase.agents.in_context.symmetries import turned
 from arcbase.agents.interface import Params
 from arcbase.agents.learner import l1_norm
 from arcbase.envs.arc.environment import Example
 from arcbase.envs.settings import Settings
+from arcbase.envs.tasks.jax_grids import SYMMETRIES
 from arcbase.solvers.interface import Demonstrations
 from arcbase.solvers.painters import rules
 from arcbase.solvers.painters.features import Features

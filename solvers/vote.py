@@ -21,15 +21,16 @@ from pydantic import NonNegativeFloat, NonNegativeInt
 
 from arcbase.agents.heads.painting import COLOURS, certain, check_can_paint
 from arcbase.agents.in_context.imitation import InContextImitation
-from arcbase.agents.in_context.symmetries import SYMMETRIES, through_each
+from arcbase.agents.in_context.symmetries import through_each
 from arcbase.agents.interface import AgentState, Fraction, Metrics, Params
 from arcbase.agents.networks.cropping import SIDES
 from arcbase.envs.errors import InputError
 from arcbase.envs.interface import Action, Obs
+from arcbase.envs.tasks.jax_grids import SYMMETRIES, size_of
 from arcbase.envs.tasks.numpy_grids import Grid, placed
 from arcbase.solvers.interface import Demonstrations, TaskSolver, WholeTask
 from arcbase.solvers.members import Batch, NetworkMember, RulesMember, policy_examples
-from arcbase.solvers.painters.colourings import size_of, symmetries
+from arcbase.solvers.painters.colourings import symmetries
 from arcbase.solvers.painters.features import Features, hand_made_features, sizes
 from arcbase.solvers.painters.head import Painting
 from arcbase.solvers.programs import storing

@@ -6,8 +6,8 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from arcbase.agents.heads.painting import size_of
 from arcbase.agents.in_context.offsets import REACH, SHAPE, over_pairs
+from arcbase.envs.tasks.jax_grids import size_of
 
 _HEADS, _SAME_COLOUR_HEADS = 8, 2
 

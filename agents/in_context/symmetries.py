@@ -1,6 +1,5 @@
 """Test-time augmentation: reads a task through each of the eight symmetries."""
 
-import itertools
 from collections.abc import Callable
 
 import jax
@@ -8,21 +7,13 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from arcbase.agents.heads.painting import COLOURS, Prediction, likeliest, size_of
-from arcbase.envs.generated.cells import oriented
-
-# Whether to transpose, and then to mirror each axis. The first changes nothing.
-SYMMETRIES = np.array([*itertools.product([False, True], repeat=3)])
+from arcbase.agents.heads.painting import COLOURS, Prediction, likeliest
+from arcbase.envs.tasks.jax_grids import SYMMETRIES, inverse, oriented, origins, places, size_of
 
 
 def turned(grids: Array, symmetry: Array) -> Array:
     """int8[H, W, C], each channel within its own live area."""
-
-    def turn(grid: Array) -> Array:
-        height, width = size_of(grid)
-        return oriented(grid, height, width, *symmetry)
-
-    return jax.vmap(turn, -1, -1)(grids)
+    return jax.vmap(lambda grid: oriented(grid, *size_of(grid), *symmetry), -1, -1)(grids)
 
 
 def through_each(read: Callable[[Array], Prediction], observation: Array) -> Prediction:
@@ -42,7 +33,6 @@ def best_supported(predictions: Prediction) -> Prediction:
 
 
 def _turned_back(colours: Array, size: Array, symmetry: Array) -> Array:
-    given = np.indices(colours.shape[:2]), size[:, None, None]
-    places, size = (jnp.where(symmetry[0], x[::-1], x) for x in given)
-    rows, columns = jnp.where(symmetry[1:, None, None], size - 1 - places, places).clip(0)
-    return colours[rows, columns]
+    turned_size = jnp.where(symmetry[0], size[::-1], size)
+    rows, columns = origins(*places(colours[..., 0]), turned_size, inverse(symmetry))
+    return colours[rows.clip(0), columns.clip(0)]

@@ -14,12 +14,12 @@ from arcbase.envs.arc import grids
 from arcbase.envs.arc.boards import Board, Layout
 from arcbase.envs.arc.grids import NUM_COLOURS, Grid
 from arcbase.envs.errors import InputError
+from arcbase.envs.tasks.jax_grids import fallen
 
 
 def gravity(grid: Array, selection: Array) -> Array:
     """An operation: every coloured cell of the grid falls to the bottom, whatever is selected."""
-    layer = jnp.where(grid < 0, 2, grid > 0)  # black on top, then colours, then the padding
-    return jnp.take_along_axis(grid, jnp.argsort(layer, 0, stable=True), 0)
+    return fallen(grid, grid > 0)
 
 
 def changed(grid: Array, input_grid: Array) -> Array:

@@ -14,7 +14,7 @@ from jax import Array
 
 from arcbase.envs.arc import grids
 from arcbase.envs.arc.boards import Board, Box, Int, RowLayout, any_of, settle
-from arcbase.envs.generated.cells import DIRECTIONS
+from arcbase.envs.tasks.jax_grids import DIRECTIONS
 
 type Image = Array  # u32[4, n]
 

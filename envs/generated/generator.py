@@ -18,13 +18,13 @@ from jax import Array
 
 from arcbase.envs.errors import InputError
 from arcbase.envs.generated import selections
-from arcbase.envs.generated.cells import oriented, size
 from arcbase.envs.generated.inputs import PALETTE_SIZE, STYLES, draw_input, style_at
 from arcbase.envs.generated.primitive import Arguments, Primitive, checked
 from arcbase.envs.generated.primitives import HELD_OUT, LEVEL_1, LEVEL_2
 from arcbase.envs.generated.programs import Program, training_programs
 from arcbase.envs.hashing import between, fold, mix, permutation, uniform, words
 from arcbase.envs.rows import one_by_one
+from arcbase.envs.tasks.jax_grids import inverse, oriented, size_of
 from arcbase.envs.tasks.scenarios import MIN_CANVAS
 
 NUM_PAIRS = 5
@@ -219,10 +219,9 @@ def _draw_inputs(
 
 def _apply(generator: Generator, step: _Step, colours: Array, grid: Array) -> tuple[Array, Array]:
     """The grid after a step, and whether it shows the step: changed, and not left blank."""
-    transpose, top_bottom, left_right = step.symmetry
     turns = any(each.any_direction for each in generator.primitives)
-    turned = oriented(grid, *size(grid), *step.symmetry) if turns else grid
-    height, width = size(turned)
+    turned = oriented(grid, *size_of(grid), *step.symmetry) if turns else grid
+    height, width = size_of(turned)
     cells, shows = turned > 0, jnp.bool_(True)
     if any(each.selects for each in generator.primitives):
         cells = selections.select(step.selection, turned, height, width, colours[0])
@@ -231,11 +230,7 @@ def _apply(generator: Generator, step: _Step, colours: Array, grid: Array) -> tu
     result = jax.lax.switch(step.primitive, generator.primitives, turned, Arguments(*given))
     shows &= (result != turned).any() & (result > 0).any()
     if turns:
-        back = (
-            jnp.where(transpose, left_right, top_bottom),
-            jnp.where(transpose, top_bottom, left_right),
-        )
-        result = oriented(result, *size(result), transpose, *back)
+        result = oriented(result, *size_of(result), *inverse(step.symmetry))
     return result, shows
 
 

@@ -7,8 +7,8 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from arcbase.envs.generated.cells import DIRECTIONS, Box
 from arcbase.envs.hashing import between, fold, words
+from arcbase.envs.tasks.jax_grids import DIRECTIONS, Box
 
 PALETTE_SIZE = 4
 _BOXES, _WALKS, _BARS = range(3)

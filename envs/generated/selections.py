@@ -4,7 +4,8 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from arcbase.envs.generated.cells import commonest, on_border, pick, spread
+from arcbase.envs.generated.cells import commonest, on_border, pick
+from arcbase.envs.tasks.jax_grids import spread
 
 SELECTIONS = (
     *("all", "colour", "other_colours", "commonest", "rarest"),

@@ -4,16 +4,17 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from arcbase.envs.arc.grids import NUM_COLOURS
-from arcbase.solvers.painters.colourings import box_of, first, lines_of_sight, places, size_of
+from arcbase.envs.tasks.jax_grids import first, lines_of_sight, size_of
+from arcbase.envs.tasks.numpy_grids import NUM_COLOURS
+from arcbase.solvers.painters.colourings import DIRECTIONS, box_of, coordinates
 
 
 def facts(grid: Array, region: Array) -> Array:
     """bool[H, W, F]: on a cell's place, neighbours and region. None names a colour but black."""
-    here, size, coloured = places(len(grid)), size_of(grid), grid > 0
+    here, size, coloured = coordinates(len(grid)), size_of(grid), grid > 0
     (row, column), back = np.moveaxis(here, -1, 0), size - 1 - here
     start, stop = box_of(coloured)
-    ahead = lines_of_sight(grid)
+    ahead = lines_of_sight(grid, DIRECTIONS)
     near, seen = ahead[0], first(ahead, ahead > 0)
     area = region.sum(-1)
     kin = (grid[..., None] == grid.ravel()).sum(-1) * (area > 0)
@@ -58,7 +59,7 @@ def colour_facts(grid: Array) -> Array:
     """bool[H, W, 10, F]: whether the cell's neighbours and lines of sight have each colour."""
     colours = np.arange(NUM_COLOURS)
     own = grid[..., None] == colours
-    ahead = lines_of_sight(grid)
+    ahead = lines_of_sight(grid, DIRECTIONS)
     near, seen = (x[..., None] == colours for x in (ahead[0], first(ahead, ahead > 0)))
     row, column = own.any(1, keepdims=True), own.any(0, keepdims=True)
     each = own, near[:4].any(0), near.any(0), seen[4:].any(0), row, column, row | column

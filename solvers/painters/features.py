@@ -9,7 +9,8 @@ import numpy as np
 from jax import Array
 
 from arcbase.agents.heads.painting import COLOURS
-from arcbase.solvers.painters.colourings import box_of, colourings, regions, size_of
+from arcbase.envs.tasks.jax_grids import size_of
+from arcbase.solvers.painters.colourings import box_of, colourings, regions
 from arcbase.solvers.painters.facts import colour_facts, facts
 
 

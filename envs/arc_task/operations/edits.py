@@ -8,8 +8,8 @@ from jax import Array
 from arcbase.envs.arc_task import images
 from arcbase.envs.arc_task.images import STEPS, WAYS, Image, cells, over
 from arcbase.envs.arc_task.scene import Scene, Scenes
-from arcbase.envs.generated.cells import until_settled
 from arcbase.envs.tasks.drawing import NAMES
+from arcbase.envs.tasks.jax_grids import until_settled
 
 
 def _stamped(scene: Scene, layers: Image, below: Image) -> Scene:

@@ -9,7 +9,7 @@ from arcbase.envs.arc.boards import Board, Box
 from arcbase.envs.arc_task import images
 from arcbase.envs.arc_task.images import STEPS, WAYS, Image, cells, over
 from arcbase.envs.arc_task.scene import Layers, Scene
-from arcbase.envs.generated.cells import until_settled
+from arcbase.envs.tasks.jax_grids import until_settled
 
 MAX_COPIES = 16
 _WALL = 14  # in place of a colour, for what stops a ray

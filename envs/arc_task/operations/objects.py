@@ -14,7 +14,7 @@ from jax import Array
 from arcbase.envs.arc.boards import Board, settle
 from arcbase.envs.arc_task import images
 from arcbase.envs.arc_task.scene import Layers, Scene
-from arcbase.envs.generated.cells import Box, neighbours, places, until_settled
+from arcbase.envs.tasks.jax_grids import Box, neighbours, places, until_settled
 
 _NO_REGION = 1023  # the label of every cell outside the layer
 

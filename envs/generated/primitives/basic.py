@@ -2,8 +2,9 @@
 
 from jax import Array
 
-from arcbase.envs.generated.cells import fallen, oriented, paint, rolled
+from arcbase.envs.generated.cells import paint, rolled
 from arcbase.envs.generated.primitive import Arguments, primitive
+from arcbase.envs.tasks.jax_grids import fallen, oriented
 
 _basic = primitive(
     styles=("sparse", "medium", "dense", "walks", "blobs"), any_direction=False, palette="colour"

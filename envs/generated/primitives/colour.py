@@ -3,17 +3,9 @@
 import jax.numpy as jnp
 from jax import Array
 
-from arcbase.envs.generated.cells import (
-    commonest,
-    look,
-    on_border,
-    only,
-    paint,
-    pick,
-    places,
-    require,
-)
+from arcbase.envs.generated.cells import commonest, look, on_border, only, paint, pick, require
 from arcbase.envs.generated.primitive import ANY_STYLE, Arguments, primitive
+from arcbase.envs.tasks.jax_grids import places
 
 _FILLED = ("medium", "dense", "full")
 

@@ -11,11 +11,11 @@ from arcbase.envs.generated.cells import (
     only,
     paint,
     pick,
-    places,
     rearranged,
     require,
 )
 from arcbase.envs.generated.primitive import Arguments, primitive
+from arcbase.envs.tasks.jax_grids import places
 
 
 @primitive(styles=("sparse", "sparse", "dots", "walks"), selects=0.5, ends_program=True)

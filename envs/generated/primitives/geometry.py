@@ -4,22 +4,18 @@ import jax.numpy as jnp
 from jax import Array
 
 from arcbase.envs.generated.cells import (
-    bounds,
-    fallen,
     look,
     on_border,
     only,
-    oriented,
     over,
     pick,
-    places,
     rearranged,
     require,
-    resized,
     rolled,
     under,
 )
 from arcbase.envs.generated.primitive import ANY_STYLE, SHAPES, Arguments, primitive
+from arcbase.envs.tasks.jax_grids import bounds, fallen, oriented, places, resized
 
 _FILLED = ("medium", "dense", "full")
 

@@ -5,8 +5,9 @@ from functools import reduce
 import jax.numpy as jnp
 from jax import Array
 
-from arcbase.envs.generated.cells import beams, look, only, over, paint, pick, places, under
+from arcbase.envs.generated.cells import beams, look, only, over, paint, pick, under
 from arcbase.envs.generated.primitive import MARKS, Arguments, primitive
+from arcbase.envs.tasks.jax_grids import first, places
 
 
 @primitive(styles=MARKS, selects=0.4)
@@ -57,8 +58,7 @@ def trail(grid: Array, a: Arguments) -> Array:
     (rows, columns), steps = places(grid), jnp.arange(1, len(grid) // 2 + 1)[:, None, None]
     down, right = pick(a.numbers[0], (2, 0), (2, 0), (2, 2), (3, 0), (2, 1))
     copies = look(only(grid, a.cells), rows - steps * down, columns - steps * right)
-    nearest = jnp.where(copies > 0, (len(grid) - steps) * 16 + copies, 0).max(0) % 16
-    return under(grid, a.inked(nearest))
+    return under(grid, a.inked(first(copies, copies > 0)))
 
 
 @primitive(styles=("dots", "sparse", "walks", "patch"), selects=0.3)
@@ -75,5 +75,5 @@ def project(grid: Array, a: Arguments) -> Array:
 def mark_first(grid: Array, a: Arguments) -> Array:
     """The top cell of each column is painted, erased, or kept alone."""
     rows, _ = places(grid)
-    first = rows == jnp.where(a.cells, rows, len(grid)).min(0)
-    return pick(a.numbers[0], paint(grid, first, a.ink), only(grid, ~first), only(grid, first))
+    top = rows == jnp.where(a.cells, rows, len(grid)).min(0)
+    return pick(a.numbers[0], paint(grid, top, a.ink), only(grid, ~top), only(grid, top))

@@ -8,21 +8,17 @@ from jax import Array
 
 from arcbase.envs.generated.cells import (
     COLOURS,
-    Box,
-    bounds,
     commonest,
-    neighbours,
     on_border,
     only,
     over,
     paint,
     pick,
-    places,
     require,
-    spread,
     under,
 )
 from arcbase.envs.generated.primitive import MARKS, SHAPES, Arguments, primitive
+from arcbase.envs.tasks.jax_grids import Box, bounds, neighbours, places, spread
 
 
 @primitive(styles=(*MARKS, "walks", "rectangles"), selects=0.4)
