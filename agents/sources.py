@@ -11,6 +11,7 @@ from flax import struct
 from jax import Array
 
 from arcbase.envs.interface import Action, Environment, EnvParams, EnvState, Obs
+from arcbase.envs.luck import reseeded
 from arcbase.envs.rows import update_if
 
 
@@ -75,6 +76,7 @@ class Groups(BatchSource):
     """A rollout in which each `size` neighbours start from one state, that of the first of them.
 
     It starts an episode, unless the first had not finished its own. The source's state says which.
+    Each has luck of its own.
     """
 
     num_envs: int
@@ -91,7 +93,9 @@ class Groups(BatchSource):
 
         firsts = jax.tree.map(lambda x: x[:: self.size], env_state)
         firsts = jax.vmap(first)(firsts, state, jax.random.split(key, len(state)))
-        return jax.tree.map(lambda x: x.repeat(self.size, 0), firsts)
+        copies = jax.tree.map(lambda x: x.repeat(self.size, 0), firsts)
+        places = jnp.arange(self.num_envs)
+        return jax.vmap(lambda own, place: reseeded(env, own, env_params, place))(copies, places)
 
     def next_batch(self, state: Array, rollout: Transition, *_: Any) -> tuple[Array, Transition]:
         return rollout.last.any(0)[:: self.size], rollout

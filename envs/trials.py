@@ -13,6 +13,7 @@ from pydantic import Field
 from arcbase.envs.arc.grids import choose
 from arcbase.envs.errors import InputError
 from arcbase.envs.interface import Action, EnvParams, EnvState, Obs, TimeStep
+from arcbase.envs.luck import reseeded
 from arcbase.envs.spaces import ArraySpace, DictSpace, Discrete, GridSpace, ObservationSpace
 from arcbase.envs.wrappers import StatefulWrapper, Stepped, WrappedState
 
@@ -28,7 +29,7 @@ _CHANNELS = (
 
 
 class Trial(NamedTuple):
-    first: EnvState  # that each episode starts from
+    first: EnvState  # that each episode starts from, but for its random keys
     place: Array  # i32, of the episode under way
     last: Array  # what the observation shows of the last step
     scores: dict[str, Array]  # [episodes]
@@ -58,7 +59,7 @@ class Trials(StatefulWrapper):
         now["return"] += trial.scores["return"]
         scores = {name: jnp.where(here, now[name], x) for name, x in trial.scores.items()}
         last = self._describe(action, timestep.reward, ended, params)
-        inner = choose(again, trial.first, inner)
+        inner = choose(again, reseeded(self.env, trial.first, params, trial.place), inner)
         discount, truncated = jnp.where(again, 1, timestep.discount), timestep.truncated & ~again
         state = WrappedState(inner, Trial(trial.first, trial.place + again, last, scores))
         return self._shown(state, timestep.replace(discount=discount, truncated=truncated), params)
