@@ -14,7 +14,7 @@ from pydantic import Field
 
 from arcbase.agents.heads.distributions import Categorical
 from arcbase.agents.interface import AgentState, Fraction, Metrics
-from arcbase.agents.ppo import PPO, Sample, clipped_policy_loss
+from arcbase.agents.ppo import PPO, ROUNDING, Sample, clipped_policy_loss
 from arcbase.agents.returns import lambda_returns
 from arcbase.agents.sources import Groups, Transition
 from arcbase.envs.errors import InputError
@@ -25,10 +25,20 @@ def group_advantages(reward: Array, last: Array, gamma: Any, size: int) -> tuple
     """Each step's return less its group's mean, and whether it is of the shared episode; [T, B]."""
     shared = jnp.cumsum(last, 0) - last == 0
     reward, zeros = jnp.where(shared, reward, 0), jnp.zeros_like(reward)
-    returns = lambda_returns(reward, zeros + gamma, last, zeros, 1.0)
-    # The baseline is of those that are still playing: an episode that has ended is no alternative.
-    total, count = (x.reshape(len(x), -1, size).sum(-1).repeat(size, 1) for x in (returns, shared))
-    return jnp.where(shared, returns - total / jnp.maximum(count, 1), 0), shared
+
+    def returns_of(reward: Array) -> Array:
+        return lambda_returns(reward, zeros + gamma, last, zeros, 1.0)
+
+    def group_mean(x: Array) -> Array:
+        """Of those that are still playing: an episode that has ended is no alternative."""
+        total, count = (y.reshape(len(y), -1, size).sum(-1).repeat(size, 1) for y in (x, shared))
+        return total / jnp.maximum(count, 1)
+
+    returns = returns_of(reward)
+    advantage = returns - group_mean(returns)
+    # Where a group's returns are equal, scaling would turn their rounding into a signal.
+    is_rounding = jnp.abs(advantage) <= ROUNDING * group_mean(returns_of(jnp.abs(reward)))
+    return jnp.where(shared & ~is_rounding, advantage, 0), shared
 
 
 class GRPO(PPO):
@@ -57,16 +67,18 @@ class GRPO(PPO):
         given = self.rewards(rollout), rollout.last, self.gamma, self.group_size
         advantage, shared = group_advantages(*given)
         advantage /= advantage.std(where=shared) + 1e-8
+        weight = shared / shared.mean()  # So that a mean is over the shared steps alone.
         seen = rollout.observation, rollout.action_mask
-        samples = Sample(*seen, rollout.action, rollout.aux[0], advantage, target=shared)
+        samples = Sample(*seen, rollout.action, rollout.aux[0], advantage, target=weight)
         return self.fit(state, self.loss, samples, key, progress, self.epochs, self.num_minibatches)
 
     def objective(self, policy: Categorical, value: Array, batch: Sample) -> tuple[Array, Metrics]:
-        """`batch.target` says which steps count."""
+        """`batch.target` is each step's weight."""
+        log_prob, weight = policy.log_prob(batch.action), batch.target
         loss, metrics = clipped_policy_loss(
-            policy.log_prob(batch.action), batch.log_prob, batch.advantage, self.clip_epsilon
+            log_prob, batch.log_prob, batch.advantage, self.clip_epsilon, weight
         )
-        entropy = (policy.entropy(batch.action) * batch.target).mean()
-        barrier = (policy.operation_barrier() * batch.target).mean()
+        entropy = (policy.entropy(batch.action) * weight).mean()
+        barrier = (policy.operation_barrier() * weight).mean()
         loss += self.barrier_weight * barrier - self.entropy_weight * entropy
         return loss, metrics | {"entropy": entropy}

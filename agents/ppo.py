@@ -21,6 +21,9 @@ from arcbase.agents.returns import lambda_returns, next_state_values
 from arcbase.agents.sources import Transition
 from arcbase.envs.interface import Action, Environment, Obs
 
+# A difference below this share of the numbers that were subtracted is float32's rounding.
+ROUNDING = 1e-5
+
 
 class Sample(NamedTuple):
     observation: Obs
@@ -32,18 +35,27 @@ class Sample(NamedTuple):
 
 
 def clipped_policy_loss(
-    log_prob: Array, old_log_prob: Array, advantage: Array, clip: Array | float
+    log_prob: Array, old_log_prob: Array, advantage: Array, clip: Array | float, weight: Any = 1.0
 ) -> tuple[Array, Metrics]:
-    """-mean(min(ratio × A, clip(ratio) × A)); all [B]."""
+    """-mean(weight × min(ratio × A, clip(ratio) × A)); all [B]."""
     chex.assert_equal_shape([log_prob, old_log_prob, advantage])
     log_ratio = log_prob - old_log_prob
     ratio = jnp.exp(log_ratio)
-    loss = -jnp.minimum(ratio * advantage, jnp.clip(ratio, 1 - clip, 1 + clip) * advantage).mean()
+    gain = jnp.minimum(ratio * advantage, jnp.clip(ratio, 1 - clip, 1 + clip) * advantage)
+    loss = -(weight * gain).mean()
     return loss, {
         "policy_loss": loss,
-        "approx_kl": (ratio - 1 - log_ratio).mean(),
-        "clip_fraction": (jnp.abs(ratio - 1) > clip).mean(),
+        "approx_kl": (weight * (ratio - 1 - log_ratio)).mean(),
+        "clip_fraction": (weight * (jnp.abs(ratio - 1) > clip)).mean(),
     }
+
+
+def normalised_advantages(target: Array, value: Array) -> Array:
+    """Of mean 0 and deviation 1; or all 0, where they differ by rounding alone."""
+    advantage = target - value
+    advantage -= advantage.mean()
+    spread, size = advantage.std(), (jnp.abs(target) + jnp.abs(value)).mean()
+    return jnp.where(spread <= ROUNDING * size, 0, advantage / (spread + 1e-8))
 
 
 class PPO(Learner):
@@ -98,8 +110,7 @@ class PPO(Learner):
     ) -> Sample:
         """With normalised GAE(λ) advantages; all [T, B]."""
         target = self.targets(steps, next_value)
-        advantage = target - value
-        advantage = (advantage - advantage.mean()) / (advantage.std() + 1e-8)
+        advantage = normalised_advantages(target, value)
         return Sample(
             steps.observation, steps.action_mask, steps.action, log_prob, advantage, target
         )
