@@ -22,7 +22,10 @@ class StoaEnv(stoa.Environment):  # type: ignore[name-defined]
         numbered = isinstance(env.action_space(params), spaces.CoordinateSpace)
         self.env = FlatActions(env) if numbered else env
         # Stoa's spaces cannot be made under `jit`.
-        self._spaces = _space(env.observation_space(params)), _space(self.env.action_space(params))
+        actions = self.env.action_space(params)
+        mask = stoa.BoundedArraySpace(actions.open_mask().shape, bool, False, True)
+        seen = {"observation": _space(env.observation_space(params)), "action_mask": mask}
+        self._spaces = stoa.DictSpace(seen), _space(actions)
 
     def reset(self, rng_key: Array, env_params: EnvParams = None) -> tuple[Any, Any]:
         state, timestep = self.env.reset(rng_key, self._or_own(env_params))
@@ -48,9 +51,10 @@ class StoaEnv(stoa.Environment):  # type: ignore[name-defined]
 
 
 def _translated(timestep: TimeStep, kind: Array) -> Any:
-    """Stoa keeps `episode_metrics` for its own, so ours stand beside the mask."""
-    extras = timestep.extras["episode_metrics"] | {"action_mask": timestep.action_mask}
-    return stoa.TimeStep(kind, timestep.reward, timestep.discount, timestep.observation, extras)
+    """The mask is part of the observation, since Stoa's auto-reset replaces nothing else."""
+    seen = {"observation": timestep.observation, "action_mask": timestep.action_mask}
+    extras = dict(timestep.extras["episode_metrics"])  # Stoa keeps that key for its own.
+    return stoa.TimeStep(kind, timestep.reward, timestep.discount, seen, extras)
 
 
 def _space(space: Any) -> Any:

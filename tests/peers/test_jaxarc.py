@@ -14,6 +14,7 @@ from reference import box_round, live, padded, similarity
 from running import blocks
 from speed.jaxarc_peer import make_jaxarc
 from stepping import Case, env_of, random_case, selection_of, stack, step_cases, task_of
+from stoa.core_wrappers.auto_reset import CachedAutoResetWrapper
 from stoa.core_wrappers.vmap import VmapWrapper
 from test_operations import spiral
 
@@ -208,7 +209,6 @@ def test_truncation_keeps_its_discount():
 @pytest.mark.parametrize("mode", ["point", "mask"])
 def test_stoas_wrappers_take_steps(mode):
     env = to_stoa(*make("Mini-easy", mode=mode, max_episode_steps=3))
-    env = stoa.AddActionMaskWrapper(env) if mode == "point" else env
     env = stoa.AutoResetWrapper(stoa.RecordEpisodeMetrics(stoa.AddRNGKey(env)), True)
     env, keys = VmapWrapper(env), jax.random.split(KEY, 16)
     state, first = jax.jit(env.reset)(keys)
@@ -224,6 +224,17 @@ def test_stoas_wrappers_take_steps(mode):
     assert env.observation_space().contains(jax.tree.map(lambda x: x[0], first.observation))
 
 
+@pytest.mark.parametrize("resetting", [stoa.AutoResetWrapper, CachedAutoResetWrapper])
+def test_after_stoas_reset_the_mask_is_the_new_episodes(resetting):
+    ours = to_stoa(*make("Mini-easy", mode="point", max_episode_steps=1))
+    env = resetting(stoa.AddRNGKey(ours))
+    state, first = jax.jit(env.reset)(KEY)
+    state, timestep = jax.jit(env.step)(state, first.observation["action_mask"].argmax())
+    _, mask = ours.env.observe(state.unwrapped_state, ours.params)
+    assert timestep.done() and "action_mask" not in timestep.extras
+    np.testing.assert_array_equal(timestep.observation["action_mask"], mask)
+
+
 def test_the_manuals_example_of_stoa_runs():
     exec(blocks("docs/from-jaxarc.md", "python")[0], names := {})
-    assert names["timestep"].observation.shape == (5, 5, 1)
+    assert names["timestep"].observation["observation"].shape == (5, 5, 1)
