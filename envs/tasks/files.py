@@ -14,7 +14,8 @@ from arcbase.envs.errors import InputError
 from arcbase.envs.tasks.parsing import MAX_SIDE as MAX_SIDE
 from arcbase.envs.tasks.parsing import OverLimit, field, holds_pairs, parse_splits, read_json
 from arcbase.envs.tasks.parsing import Pair as Pair
-from arcbase.envs.tasks.paths import json_files, solution_files
+from arcbase.envs.tasks.paths import json_files, leave_out, solution_files
+from arcbase.envs.tasks.paths import valid_text as valid_text
 
 
 @dataclass(frozen=True)
@@ -80,13 +81,8 @@ def grid_key(grid: np.ndarray) -> tuple:
     return grid.shape, grid.astype(np.int8).tobytes()
 
 
-def valid_text(name: str) -> str:
-    """A name that can be printed and saved: bytes that were not UTF-8 are written as escapes."""
-    return name.encode(errors="backslashreplace").decode()
-
-
 def parse_task(name: str, raw: Any, where: str) -> Task:
-    return Task(valid_text(name), *parse_splits(raw, where))
+    return Task(valid_text(name), *parse_splits(raw, valid_text(where)))
 
 
 def tasks_in_memory(tasks: Mapping[str, Any]) -> list[Task]:
@@ -106,8 +102,8 @@ def read_tasks(path: Path) -> Tasks:
     origins: dict[str, Path] = {}
 
     def claim(name: str, file: Path) -> str:
-        if name in origins:
-            raise InputError(f"{file}: {origins[name]} also has a task named {name}.")
+        if (name := valid_text(name)) in origins:
+            raise InputError(valid_text(f"{file}: {origins[name]} also has a task named {name}."))
         origins[name] = file
         return name
 
@@ -115,12 +111,12 @@ def read_tasks(path: Path) -> Tasks:
         try:
             raw = read_json(file)
         except OverLimit as fault:
-            skipped[claim(valid_text(file.stem), file)] = 1  # What it holds is unknown.
+            skipped[claim(file.stem, file)] = 1  # What it holds is unknown.
             faults.append(fault)
             continue
         if file != path and not _holds_tasks(raw):
             if file not in answers and "submission" not in file.stem.lower():
-                warnings.warn(f"{file} is left out: it holds no task.", stacklevel=1)
+                leave_out(file, "it holds no task")
             continue
         for name, own, where in _with_solutions(file, raw, solutions.get(file, [])):
             try:
@@ -170,14 +166,14 @@ def _with_solutions(file: Path, raw: Any, solutions: list[Path]) -> Iterator[tup
     """Each task's name, its JSON with any test outputs that another file has, and its place."""
     if solutions[1:]:
         first, second, *_ = (each.name for each in solutions)
-        raise InputError(f"{file}: its solutions could be {first} or {second}.")
+        raise InputError(valid_text(f"{file}: its solutions could be {first} or {second}."))
     given = read_json(solutions[0]) if solutions else None
     apart = bool(solutions) and not _holds_tasks(given)
     for name, task in _named(raw, file.stem):
         where, tests = str(file) if task is raw else f"{file}, task {name}", field(task, "test")
         tests = tests if apart and isinstance(tests, list) else []
         if any(task is not raw or not field(pair, "output") for pair in tests):
-            place = f"{solutions[0]}, task {name}"
+            place = valid_text(f"{solutions[0]}, task {name}")
             outputs = given.get(name) if isinstance(given, dict) else task is raw and given
             if not (isinstance(outputs, list) and len(outputs) == len(tests) and all(outputs)):
                 raise InputError(f"{place}: expected {len(tests)} output grid(s).")

@@ -10,9 +10,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from arcbase.envs.errors import InputError
+from arcbase.envs.tasks.paths import valid_text
 
 MAX_SIDE = 30
 MAX_FILE_BYTES = 100_000_000  # ARC-AGI-2 in one file is 4 MB
+MAX_DEMONSTRATIONS = 10_000  # RE-ARC's tasks have 1,000
+MAX_TEST_INPUTS = 1_000
 
 # Mini-ARC's editor saved cells as integers, quoted digits, or null for black.
 _COLOURS = {c: c for c in range(10)} | {str(c): c for c in range(10)} | {None: 0}
@@ -33,8 +36,9 @@ class OverLimit(InputError):
 
 def read_json(path: Path) -> Any:
     """Several values in a row, as in JSON Lines, give a list."""
+    where = valid_text(str(path))
     if path.is_file() and path.stat().st_size > MAX_FILE_BYTES:
-        raise OverLimit(f"{path} is over the limit of {MAX_FILE_BYTES // 10**6} MB a file.")
+        raise OverLimit(f"{where} is over the limit of {MAX_FILE_BYTES // 10**6} MB a file.")
     decoder, end = json.JSONDecoder(object_pairs_hook=_without_repeats), 0
     values: list[Any] = []
     try:
@@ -46,9 +50,9 @@ def read_json(path: Path) -> Any:
         return values if values[1:] or path.suffix.lower() == ".jsonl" else values[0]
     except json.JSONDecodeError as error:
         place = f"line {error.lineno}, column {error.colno}"
-        raise InputError(f"{path}, {place}: not valid JSON ({error.msg}).") from None
+        raise InputError(f"{where}, {place}: not valid JSON ({error.msg}).") from None
     except (OSError, ValueError, RecursionError) as error:
-        raise InputError(f"{path} cannot be read as JSON: {error}.") from None
+        raise InputError(f"{where} cannot be read as JSON: {error}.") from None
 
 
 def field(raw: Any, key: str) -> Any:
@@ -69,6 +73,8 @@ def parse_splits(raw: Any, where: str) -> tuple[tuple[Pair, ...], tuple[Pair, ..
         raise InputError(f'{where}: no demonstrations. A task needs a "train" list of pairs.')
     if not isinstance(train, list) or not isinstance(test, list):
         raise InputError(f'{where}: "train" and "test" must be lists of pairs.')
+    _check_count(train, MAX_DEMONSTRATIONS, "demonstrations", where)
+    _check_count(test, MAX_TEST_INPUTS, "test inputs", where)
     for key, value in raw.items():
         meant_as_test = not test and "test" in key.lower() and value and isinstance(value, list)
         if value is not train and value is not test and (holds_pairs(value) or meant_as_test):
@@ -119,12 +125,15 @@ def _pair(raw: Any, where: str, is_test: bool = False) -> Pair:
         return Pair(grid, parse_grid(wanted, f"{where}, output"))
     for key, value in raw.items():  # An answer under another key would leave the pair unscored.
         if _is_grid(value) and value is not given:
-            raise InputError(f'{where}: a grid is under "{key}", but none under "output".')
+            raise InputError(
+                f'{where}: a grid is under {json.dumps(key)}, but none under "output".'
+            )
     return Pair(grid, None)
 
 
 def _generated_pairs(raw: list[Any], where: str) -> tuple[Pair, ...]:
     """RE-ARC's and BARC's generators now and then exceed ARC's largest grid."""
+    _check_count(raw, MAX_DEMONSTRATIONS, "demonstrations", where)
     for key in ("task", "task_id", "split"):
         if len({str(field(pair, key)) for pair in raw}) > 1:
             raise InputError(f'{where}: the pairs differ in "{key}". Group them into tasks.')
@@ -138,6 +147,11 @@ def _generated_pairs(raw: list[Any], where: str) -> tuple[Pair, ...]:
         notice = f"{where}: {lost} of {len(raw)} pairs are left out, {_TOO_LARGE}."
         warnings.warn(notice, stacklevel=1)
     return tuple(pairs)
+
+
+def _check_count(pairs: list[Any], limit: int, what: str, where: str) -> None:
+    if len(pairs) > limit:
+        raise OverLimit(f"{where}: {len(pairs):,} {what} are over the limit of {limit:,} a task.")
 
 
 def _are_colours(cells: list[Any]) -> bool:

@@ -11,6 +11,19 @@ from arcbase.envs.errors import InputError
 # What browsers and file managers add to the name of a second copy: " (1)", " 2", " - Copy".
 _COPY_MARK = re.compile(r"( ?\(\d+\)| \d+|( -)? copy)+$")
 _PRACTICE = re.compile("(training|evaluation).(challenges|solutions)", re.I)
+# Control characters; marks that break or reverse a line; and Python's stand-ins for other bytes.
+_UNPRINTABLE = re.compile(
+    r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
+)
+
+
+def valid_text(name: str) -> str:
+    """A name that can be printed and saved: whatever cannot is written as an escape."""
+    return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], name)
+
+
+def leave_out(path: Path, reason: str) -> None:
+    warnings.warn(valid_text(f"{path} is left out: {reason}."), stacklevel=1)
 
 
 def json_files(folder: Path) -> list[Path]:
@@ -20,9 +33,9 @@ def json_files(folder: Path) -> list[Path]:
         if _is_json(path):
             found.append(path)
         elif not path.exists():
-            warnings.warn(f"{path} is left out: it is a broken link.", stacklevel=1)
+            leave_out(path, "it is a broken link")
         elif ".json" in path.name.lower():
-            warnings.warn(f"{path} is left out: its name does not end in .json.", stacklevel=1)
+            leave_out(path, "its name does not end in .json")
     return _without_kaggles_practice(found)
 
 
@@ -54,7 +67,7 @@ def _without_kaggles_practice(files: list[Path]) -> list[Path]:
     """Kaggle asks for answers to its test file alone."""
     asking = {file.parent for file in files if re.search("test.challenges", file.name, re.I)}
     practice = [f for f in files if f.parent in asking and _PRACTICE.search(f.name)]
-    if names := ", ".join(file.name for file in practice):
+    if names := ", ".join(valid_text(file.name) for file in practice):
         notice = f"Of Kaggle's files only the test challenges are read, not {names}."
         warnings.warn(f"{notice} To use one of those, give its own path.", stacklevel=1)
     return [file for file in files if file not in practice]
@@ -64,7 +77,7 @@ def _files_below(top: Path) -> Iterator[Path]:
     """Follows links, but enters no folder twice, and none that holds `top`."""
 
     def refuse(error: OSError) -> None:
-        raise InputError(f"{error.filename} cannot be read: {error.strerror}.")
+        raise InputError(valid_text(f"{error.filename} cannot be read: {error.strerror}."))
 
     roots, seen = [top], set(top.resolve().parents)
     for root in roots:

@@ -7,7 +7,7 @@ import pytest
 
 from arcbase.envs import InputError, available_task_ids, make
 from arcbase.envs.tasks.files import read_tasks, task_hash
-from arcbase.envs.tasks.parsing import MAX_FILE_BYTES
+from arcbase.envs.tasks.parsing import MAX_DEMONSTRATIONS, MAX_FILE_BYTES, MAX_TEST_INPUTS
 from arcbase.experiment.commands import tasks as tasks_command
 
 PAIR = {"input": [[0, 1, 2], [3, 4, 5]], "output": [[9], [0]]}
@@ -321,3 +321,29 @@ def test_names_in_latin_1_become_distinct_valid_text(tmp_path, capsys):
     for asked in (acute, "\\udce9"):
         tasks_command.main([str(tmp_path / folder), asked])
         assert "\n\\udce9\ndemonstration 1" in capsys.readouterr().out
+
+
+def test_control_characters_in_a_name_are_escaped_in_messages_too(tmp_path):
+    tasks = {"a\x1b[2J\n": TASK, "b\x9b\u202e": TASK | {"test": [WIDE]}, "é\u3000課": TASK}
+    write(tmp_path / "\x07.json", {"no": "task"})
+    with pytest.warns(UserWarning) as notices:
+        found = read_tasks(write(tmp_path / "\x1b.json", tasks).parent)
+    assert [task.name for task in found] == [r"a\x1b[2J\n", "é\u3000課"]
+    assert [*found.skipped] == [r"b\x9b\u202e"]
+    assert [str(each.message).isprintable() for each in notices] == [True, True]
+    with pytest.raises(InputError, match=r"\\x1b.json, line 1"):
+        read_tasks(write(tmp_path / "\x1b.json", b"{"))
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ([PAIR] * (MAX_DEMONSTRATIONS + 1), "10,001 demonstrations are over the limit of 10,000"),
+        (TASK | {"train": [PAIR] * (MAX_DEMONSTRATIONS + 1)}, "10,001 demonstrations"),
+        (TASK | {"test": [PAIR] * (MAX_TEST_INPUTS + 1)}, "1,001 test inputs"),
+    ],
+)
+def test_a_task_with_too_many_pairs_is_refused(content, cause, tmp_path):
+    with pytest.raises(InputError, match=cause):
+        read_tasks(write(tmp_path / "task.json", content))
+    assert len(read_tasks(write(tmp_path / "re.json", [PAIR] * 1000))[0].demonstrations) == 1000
