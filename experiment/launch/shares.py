@@ -15,7 +15,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import cache
 from typing import Any
-from unittest.mock import patch
 
 _DIVISION = "ARCBASE_SHARES"
 
@@ -49,13 +48,16 @@ def sharing(count: int) -> Iterator[None]:
     locks = tempfile.mkdtemp(prefix="arcbase-shares-", dir="/tmp")
     shares = divide(usable_cores(), _gpus(), count)
     division = {"parent": os.getpid(), "locks": locks, "shares": shares}
-    with patch.dict(os.environ, {_DIVISION: json.dumps(division)}):
+    outer, os.environ[_DIVISION] = os.environ.get(_DIVISION, ""), json.dumps(division)
+    try:
         yield
+    finally:
+        os.environ[_DIVISION] = outer
 
 
 def take_share() -> None:
     """Before the first use of a device. Waits if all shares are taken."""
-    if _DIVISION in os.environ and json.loads(os.environ[_DIVISION])["parent"] != os.getpid():
+    if os.environ.get(_DIVISION) and json.loads(os.environ[_DIVISION])["parent"] != os.getpid():
         _take(os.environ[_DIVISION])
 
 
@@ -79,8 +81,9 @@ def _confine(share: Share) -> None:
     if share["gpus"]:
         os.environ["CUDA_VISIBLE_DEVICES"] = ",".join(share["gpus"])
     if share["on_a_gpu"] > 1:  # Each job would otherwise reserve, and plan on, most of the memory.
-        whole = float(os.environ.get("XLA_PYTHON_CLIENT_MEM_FRACTION", 0.75))
-        os.environ["XLA_PYTHON_CLIENT_MEM_FRACTION"] = str(whole / share["on_a_gpu"])
+        deprecated = os.environ.pop("XLA_PYTHON_CLIENT_MEM_FRACTION", "")  # JAX refuses both.
+        whole = float(os.environ.get("XLA_CLIENT_MEM_FRACTION") or deprecated or 0.75)
+        os.environ["XLA_CLIENT_MEM_FRACTION"] = str(whole / share["on_a_gpu"])
 
 
 def _gpus() -> list[str]:
