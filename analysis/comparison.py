@@ -4,6 +4,7 @@ import json
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from statistics import fmean
 from typing import Any
 
@@ -12,6 +13,7 @@ import numpy as np
 from arcbase.analysis import intervals
 from arcbase.analysis.formats import Cell, Table
 from arcbase.analysis.names import key_name, value_name
+from arcbase.envs.tasks.files import valid_text
 
 # These are shown whenever they differ. Other keys follow from them, as an agent's defaults do.
 _MAIN_KEYS = (
@@ -30,6 +32,7 @@ TASK_MEANS = {
 }
 LABEL = "Method"  # the key of a group's settings that holds the user's name for it
 UNKNOWN = "unknown"  # in place of what an older run did not store
+_OVER = "Intervals over"
 _SHARES = "accuracy", "_rate", "similarity"  # parts of the names of metrics from 0 to 1
 
 
@@ -41,12 +44,14 @@ class Group:
     answer_shown: bool | None  # None outside ARC
     step: int
     metric: str
-    problem: Any  # equal for groups that were scored on the same tasks and test outputs
+    problem: tuple[Any, ...]  # the hashes of its tasks and test outputs, then the tasks left out
     by_seed: dict[int, dict[str, float | None]] = field(default_factory=dict)  # then by task
     curves: list[dict[str, Any]] = field(default_factory=list)  # lines of metrics.jsonl
     overall: dict[int, dict[str, float | None]] = field(default_factory=dict)  # by seed and metric
     reward: str = ""  # if the metric is a return, the settings that it depends on
-    tasks_seen: set[str] | None = None  # those whose demonstrations were trained on
+    benchmark: str = "Mean"  # the name of its tasks
+    tasks_seen: set[str] | None = None  # those whose demonstrations were all trained on
+    tasks_partly_seen: set[str] = field(default_factory=set)
     do_nothing: float | None = None  # the metric for submitting each input untouched
     do_nothing_by_task: dict[str, float | None] = field(default_factory=dict)
     sets: dict[str, "Group"] = field(default_factory=dict)  # the runs' evaluation.sets
@@ -71,13 +76,38 @@ class Group:
 
     @property
     def answer(self) -> str:
-        if self.settings.get("env.name") == "arc_task":
+        if self.settings.get("hand_made_operations") or self.settings.get("env.name") == "arc_task":
             return "hidden (hand-made operations)"
         return {True: "shown", False: "hidden", None: ""}[self.answer_shown]
 
     @property
     def is_share(self) -> bool:
         return bool(self.answer) and any(part in self.metric for part in _SHARES)
+
+    @cached_property
+    def repeats(self) -> bool:
+        """Whether the seeds are one result over again. Those that learned differently are not."""
+        first, *others = self.by_seed.values()
+        losses = {(row["step"], row["train/loss"]) for row in self.curves if "train/loss" in row}
+        return bool(others) and all(x == first for x in others) and len(losses) == len(dict(losses))
+
+    @property
+    def trained_on(self) -> str:
+        """How much of its tasks: all, some, unknown, or "" for none."""
+        if not self.answer or self.metric.startswith("train/"):
+            return ""
+        if self.tasks_seen is None:
+            return UNKNOWN
+        if self.tasks_seen.issuperset(tasks := self.tasks):
+            return "all"
+        return "some" if (self.tasks_seen | self.tasks_partly_seen).intersection(tasks) else ""
+
+    def draws(self, scores: np.ndarray) -> np.ndarray:
+        """With a row for each independent draw: a seed, or a task if the seeds only repeat."""
+        return scores[:1].T if self.repeats else scores
+
+    def mean(self) -> intervals.Estimate:
+        return intervals.mean(self.draws(self.metric_scores(self.tasks)), self.is_share)
 
     def scores(self, tasks: Sequence[str]) -> np.ndarray:
         return np.array([[own[task] for task in tasks] for _, own in sorted(self.by_seed.items())])
@@ -109,26 +139,32 @@ class Group:
 
     def curve_means(self) -> list[intervals.Estimate]:
         """Where the tasks' scores are known, at the end or at 0 or 1, as the table has them."""
-        last = self.metric_scores(self.tasks)
 
         def mean(step: int, by_seed: list[float]) -> intervals.Estimate:
             if step == self.step:
-                return intervals.mean(last, self.is_share)
+                return self.mean()
             if self.is_share and {*by_seed} in ({0}, {1}):
-                return intervals.mean(np.full((len(by_seed), last.shape[1]), by_seed[0]), True)
+                scores = np.full((len(by_seed), len(self.tasks)), by_seed[0])
+                return intervals.mean(self.draws(scores), True)
             return intervals.over_seeds(by_seed, self.is_share)
 
         return [mean(*point) for point in self.curve()]
 
-    def num_seen(self, tasks: Sequence[str]) -> Cell:
-        if not self.answer or self.logged_only:
-            return None
-        return UNKNOWN if self.tasks_seen is None else len(self.tasks_seen.intersection(tasks))
+    def seen(
+        self, tasks: Sequence[str], heading: str = "Tasks seen in training"
+    ) -> dict[str, Cell]:
+        """Two cells: how many of these tasks were trained on, and how many more in part."""
+        wholly: Cell = UNKNOWN if self.tasks_seen is None else len(self.tasks_seen & {*tasks})
+        partly = len(self.tasks_partly_seen.intersection(tasks) - (self.tasks_seen or set()))
+        if self.logged_only or not self.answer:
+            wholly, partly = self.trained_on or None, 0
+        return {heading: wholly, f"{heading}, in part": partly or None}
 
     def values(self, keys: Sequence[str]) -> list[Cell]:
         """Numbers stay numbers; the rest is written as in a config."""
         found = (self.settings.get(key, "") for key in keys)
-        return [x if type(x) in (str, int, float) else json.dumps(x, default=str) for x in found]
+        found = (x if type(x) in (str, int, float) else json.dumps(x, default=str) for x in found)
+        return [valid_text(x) if isinstance(x, str) else x for x in found]
 
     def label(self, keys: Sequence[str]) -> str:
         named = zip(keys, self.values(keys), strict=True)
@@ -168,67 +204,65 @@ def scores_table(groups: Sequence[Group], keys: Sequence[str]) -> Table:
         figures: dict[str, Cell] = {
             "Seeds": len(scores),
             "Tasks": None if group.logged_only else len(tasks),
-            "Mean": intervals.mean(scores, group.is_share),
-            "IQM": intervals.interquartile_mean(group.scores(tasks), group.is_share),
+            "Mean": group.mean(),
+            "IQM": intervals.interquartile_mean(group.draws(group.scores(tasks)), group.is_share),
+            _OVER: over(group),
             "Lowest seed": float(scores.mean(1).min()),
             "Highest seed": float(scores.mean(1).max()),
             "Mean by test output": _by_output(group),
             "Do nothing": _do_nothing(group, group.do_nothing),
-            "Tasks seen in training": group.num_seen(tasks),
         }
-        rows.append(_about(group, keys) | figures)
-    return _table("Scores, with 95% intervals over seeds", rows)
+        rows.append(_about(group, keys) | figures | group.seen(tasks))
+    return _table("Scores", rows)
 
 
 def sets_table(groups: Sequence[Group], keys: Sequence[str]) -> Table:
     rows = []
     for group in groups:
-        means = group.metric_scores(group.tasks).mean(1)
         for name, own in group.sets.items():
             if own.tasks:
-                scores = own.metric_scores(own.tasks)
-                main = means[np.isin(sorted(group.by_seed), [*own.by_seed])]
                 figures: dict[str, Cell] = {
                     "Set": name,
-                    "Seeds": len(scores),
+                    "Seeds": len(own.by_seed),
                     "Tasks": len(own.tasks),
-                    "Mean": intervals.mean(scores, own.is_share),
-                    "Gap": intervals.over_seeds(main - scores.mean(1)),
-                    "Tasks seen in training": own.num_seen(own.tasks),
+                    "Mean": own.mean(),
+                    "Gap": _gap(group, own),
+                    _OVER: over(own),
                 }
-                rows.append(_about(group, keys) | figures)
-    return _table("Evaluation sets. The gap is the score above minus the set's, seed by seed", rows)
+                rows.append(_about(group, keys) | figures | own.seen(own.tasks))
+    return _table("Evaluation sets, and the gap: the score above minus the set's", rows)
 
 
 def curves_table(groups: Sequence[Group], keys: Sequence[str]) -> Table:
     rows = [
-        _about(group, keys) | {"Steps": step, "Seconds": seconds, "Mean": mean}
+        _about(group, keys)
+        | {"Steps": step, "Seconds": seconds, "Mean": mean, _OVER: over(group)}
+        | group.seen(group.tasks)
         for group in groups
         for (step, _), (seconds, _), mean in zip(
             group.curve(), group.curve("seconds"), group.curve_means(), strict=True
         )
     ]
-    return _table("Each evaluation's mean over the seeds", rows)
+    return _table("Each evaluation's mean", rows)
 
 
 def differences_table(groups: Sequence[Group], keys: Sequence[str]) -> Table:
     rows = []
     for group, baseline, tasks in pairs(groups):
-        sides = group.metric_scores(tasks), baseline.metric_scores(tasks)
-        shared = not all(g.settings.get("arch.policy_per_task") for g in (group, baseline))
         most, by_task = 1 if group.is_share else np.inf, not group.logged_only
-        chance = intervals.improvement(group.scores(tasks), baseline.scores(tasks))
+        paired, on_these = differences(group, baseline, tasks)
         figures: dict[str, Cell] = {
             "Minus": baseline.label(keys),
+            "Answer for the other": baseline.answer if baseline.answer != group.answer else None,
             "Tasks": len(tasks) if by_task else None,
-            "Difference": intervals.paired_difference(*sides, shared).within(-most, most),
-            "On these tasks only": intervals.difference(*sides).within(-most, most),
-            "Probability of improvement": chance if by_task else None,
-            "Tasks seen in training": group.num_seen(tasks),
-            "Seen by the other": baseline.num_seen(tasks),
+            "Difference": paired.within(-most, most),
+            "On these tasks only": on_these.within(-most, most),
+            "Probability of improvement": improvement(group, baseline, tasks) if by_task else None,
+            _OVER: "tasks" if group.repeats and baseline.repeats else "seeds and tasks",
         }
-        rows.append(_about(group, keys) | figures)
-    return _table("Paired differences, with 95% intervals over seeds and tasks", rows)
+        seen = group.seen(tasks) | baseline.seen(tasks, "Seen by the other")
+        rows.append(_about(group, keys) | figures | seen)
+    return _table("Paired differences", rows)
 
 
 def tasks_table(groups: Sequence[Group], keys: Sequence[str]) -> Table:
@@ -238,13 +272,47 @@ def tasks_table(groups: Sequence[Group], keys: Sequence[str]) -> Table:
             "Task": task,
             "Mean": float(group.scores([task]).mean()),
             "Do nothing": _do_nothing(group, group.do_nothing_by_task.get(task)),
-            "Seen in training": group.num_seen([task]),
         }
+        | group.seen([task], "Seen in training")
         for group in groups
         for task in group.tasks
         if not group.logged_only
     ]
     return _table("Each task's mean over the seeds", rows)
+
+
+def over(group: Group) -> str:
+    """What the group's own intervals are over."""
+    return "tasks" if group.repeats else "seeds"
+
+
+def differences(
+    group: Group, other: Group, tasks: Sequence[str]
+) -> tuple[intervals.Estimate, intervals.Estimate]:
+    """On tasks like these, and on these very tasks, where two solvers that repeat are certain."""
+    if group.repeats and other.repeats:
+        ours, theirs = group.metric_scores(tasks)[:1], other.metric_scores(tasks)[:1]
+        return intervals.paired_difference(ours, theirs), intervals.difference(ours, theirs)
+    # Two equal rows say that a side does not vary. More of them must not narrow the interval.
+    ours, theirs = (g.metric_scores(tasks)[: 2 if g.repeats else None] for g in (group, other))
+    shared = not all(g.repeats or g.settings.get("arch.policy_per_task") for g in (group, other))
+    return intervals.paired_difference(ours, theirs, shared), intervals.difference(ours, theirs)
+
+
+def improvement(group: Group, other: Group, tasks: Sequence[str]) -> intervals.Estimate:
+    ours, theirs = group.scores(tasks), other.scores(tasks)
+    if group.repeats and other.repeats:
+        return intervals.mean(0.5 + 0.5 * np.sign(ours[:1] - theirs[:1]).T, share=True)
+    return intervals.improvement(ours, theirs)
+
+
+def _gap(group: Group, on_set: Group) -> intervals.Estimate:
+    """Seed by seed; or, if the seeds repeat, between two samples of tasks."""
+    main, own = group.metric_scores(group.tasks), on_set.metric_scores(on_set.tasks)
+    if group.repeats and on_set.repeats:
+        return intervals.difference(group.draws(main), on_set.draws(own))
+    in_both = np.isin(sorted(group.by_seed), [*on_set.by_seed])
+    return intervals.over_seeds(main[in_both].mean(1) - own.mean(1))
 
 
 def remarks(groups: Sequence[Group], keys: Sequence[str]) -> Iterator[str]:
@@ -254,6 +322,8 @@ def remarks(groups: Sequence[Group], keys: Sequence[str]) -> Iterator[str]:
         label = group.label(keys)
         if len(group.by_seed) < most:
             yield f"Seeds for {label}: {len(group.by_seed)}, where others have {most}."
+        if group.repeats and group.tasks:
+            yield f"The seeds of {label} repeat one result, so its intervals are over tasks."
         if unscored := len(next(iter(group.by_seed.values()))) - len(group.tasks):
             yield f"Tasks with no {group.metric} for {label}, and left out: {unscored}."
     problems = {(group.metric, group.problem) for group in groups}
@@ -295,6 +365,11 @@ def _about(group: Group, keys: Sequence[str]) -> dict[str, Any]:
 
 
 def _table(title: str, rows: Sequence[dict[str, Cell]]) -> Table:
-    """Without the columns that apply to no row."""
+    """Without the columns that apply to no row. What the intervals are over goes in the title."""
     headings = [h for h in (rows[0] if rows else ()) if any(row[h] is not None for row in rows)]
+    if _OVER in headings:
+        kinds = {row[_OVER] for row in rows}
+        title += ", with 95% intervals" + f" over {rows[0][_OVER]}" * (len(kinds) == 1)
+        if "tasks" not in kinds:  # Otherwise a CSV file, which has no title, must say so too.
+            headings.remove(_OVER)
     return Table(title, headings, [[row[heading] for heading in headings] for row in rows])

@@ -11,9 +11,8 @@ from matplotlib import rc_context
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter
 
-from arcbase.analysis import intervals
+from arcbase.analysis import comparison, intervals
 from arcbase.analysis.comparison import Group, pairs
-from arcbase.analysis.formats import one_line
 from arcbase.analysis.names import key_name, metric_name, value_name
 
 COLUMN = 3.25  # inches, in most two-column papers
@@ -40,7 +39,7 @@ def save(figure: Figure, path: Path) -> None:
 
 
 def curves(groups: Sequence[Group], keys: Sequence[str], width: float, x: str) -> Figure:
-    """Means over seeds with 95% intervals. An agent that does not train is a level line."""
+    """Means with 95% intervals. An agent that does not train is a level line."""
 
     def plot(axes: Any, group: Group, style: dict[str, Any]) -> None:
         found = zip(group.curve(x), group.curve_means(), strict=True)
@@ -77,12 +76,7 @@ def sensitivity(groups: Sequence[Group], keys: Sequence[str], width: float, key:
             for g in groups
             if (g.values(others), g.metric) == (first.values(others), first.metric)
         )
-        points = {
-            places[values.index(g.values([key])[0])]: intervals.mean(
-                g.metric_scores(g.tasks), g.is_share
-            )
-            for g in line
-        }
+        points = {places[values.index(g.values([key])[0])]: g.mean() for g in line}
         _with_bars(axes, points, style)
         if numbers == values and 0 < 5 * min(numbers) <= max(numbers):
             axes.set_xscale("log")
@@ -90,7 +84,10 @@ def sensitivity(groups: Sequence[Group], keys: Sequence[str], width: float, key:
         axes.set_xticks([], minor=True)
         axes.set(xlabel=key_name(key), ylabel=_wrapped(metric_name(first.metric)))
 
-    firsts = {(*group.values(others), group.metric): group for group in groups}
+    firsts: dict[Any, Group] = {}
+    for group in groups:  # If any point of a line was trained on, its legend says so.
+        if group.trained_on or (*group.values(others), group.metric) not in firsts:
+            firsts[*group.values(others), group.metric] = group
     return _panels([*firsts.values()], others, width, plot)
 
 
@@ -127,7 +124,7 @@ def profiles(groups: Sequence[Group], keys: Sequence[str], width: float) -> Figu
             [g.scores(g.tasks).ravel() for g in groups if g.metric == group.metric]
         )
         low, high = (0, 1) if group.is_share else (every.min(), every.max())
-        scores, thresholds = group.scores(group.tasks), np.linspace(low, high, 101)
+        scores, thresholds = group.draws(group.scores(group.tasks)), np.linspace(low, high, 101)
         found = [intervals.mean(1.0 * (scores > each), share=True) for each in thresholds]
         means, low, high = np.array(found, float).T
         axes.step(thresholds, means, where="post", **style)
@@ -145,22 +142,29 @@ def profiles(groups: Sequence[Group], keys: Sequence[str], width: float) -> Figu
 def improvement(groups: Sequence[Group], keys: Sequence[str], width: float) -> Figure:
     """Agarwal et al. 2021: how likely a run is to beat one of the baseline's on a random task."""
     compared = [each for each in pairs(groups) if not each[0].logged_only]
+    texts = [_wrapped(_versus(group, baseline, keys), width) for group, baseline, _ in compared]
+    row_height = 0.45 + 0.15 * max((text.count("\n") for text in texts), default=0)
     with rc_context(_STYLE):
-        figure = Figure((width, 0.6 + 0.6 * len(compared)), layout="constrained")
+        figure = Figure((width, 0.6 + row_height * len(compared)), layout="constrained")
         axes = figure.subplots()
         for row, (group, baseline, tasks) in enumerate(compared):
-            chance = intervals.improvement(group.scores(tasks), baseline.scores(tasks))
-            value, low, high = np.array(chance, float)
+            value, low, high = np.array(comparison.improvement(group, baseline, tasks), float)
             axes.plot([low, high], [row, row], color=_COLOURS[0])
             axes.plot(value, row, "o", markersize=4, color=_COLOURS[0], clip_on=False)
-            names = f"{group.caption(keys)} > {baseline.caption(keys)}: {metric_name(group.metric)}"
-            answer = f", answer {group.answer}" * bool(group.answer)
-            axes.text(0, row - 0.15, _wrapped(names + answer, width), fontsize=7, in_layout=False)
+            axes.text(0, row - 0.15, texts[row], fontsize=7, in_layout=False)
         axes.axvline(0.5, color="0.8", linewidth=0.8, zorder=0)
         axes.set(xlim=(0, 1), ylim=(len(compared) - 0.8, -0.8), yticks=[])
         axes.set_xlabel("Probability of improvement")
         axes.spines["left"].set_visible(False)
     return figure
+
+
+def _versus(group: Group, baseline: Group, keys: Sequence[str]) -> str:
+    over_tasks = group.repeats and baseline.repeats
+    names = " > ".join(_name(each, keys, False) for each in (group, baseline))
+    answers = " against ".join(dict.fromkeys([group.answer, baseline.answer]))
+    notes = f", answer {answers}" * bool(answers) + ", interval over tasks" * over_tasks
+    return f"{names}: {metric_name(group.metric)}{notes}"
 
 
 def _panels(
@@ -171,7 +175,7 @@ def _panels(
     names = list(dict.fromkeys(group.label(keys) for group in groups))
     dashes = cycle(["-", "--", "-.", ":"])
     styles = dict(zip(names, zip(cycle(_COLOURS), dashes, strict=False), strict=False))
-    entries = {g.label(keys): _wrapped(_legend_entry(g, keys), width - 0.5) for g in groups}
+    entries = {g.label(keys): _wrapped(_name(g, keys), width - 0.5) for g in groups}
     with rc_context(_STYLE):
         num_lines = sum(1 + entry.count("\n") for entry in entries.values())
         height = min(0.6 * width, 2.6) * len(kinds) + 0.17 * num_lines
@@ -190,9 +194,12 @@ def _panels(
     return figure
 
 
-def _legend_entry(group: Group, keys: Sequence[str]) -> str:
-    label, seen = one_line(group.caption(keys)), group.num_seen(group.tasks)
-    trained, evaluated = map(group.settings.get, ("task_hash", "evaluation_task_hash"))
-    if seen is None or trained == evaluated:
-        return label
-    return f"{label} (tasks seen in training: {seen} of {len(group.tasks)})"
+def _name(group: Group, keys: Sequence[str], own_interval: bool = True) -> str:
+    """With what a reader must know of its scores."""
+    notes = []
+    if group.trained_on:
+        wholly, partly = group.seen(group.tasks).values()
+        share = f"{wholly}" + f" of {len(group.tasks)}" * isinstance(wholly, int)
+        notes += [f"tasks seen in training: {share}" + f", and {partly} in part" * bool(partly)]
+    notes += ["interval over tasks"] * (group.repeats and own_interval)
+    return group.caption(keys) + f" ({'; '.join(notes)})" * bool(notes)

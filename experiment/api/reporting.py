@@ -11,6 +11,7 @@ from arcbase.analysis import comparison, figures, formats, pivot
 from arcbase.analysis.comparison import LABEL, Group
 from arcbase.analysis.labels import labelled, selected, setting
 from arcbase.envs.errors import InputError, near_matches
+from arcbase.envs.tasks.files import valid_text
 from arcbase.experiment.storage.collecting import collect
 from arcbase.experiment.storage.outputs import REPORT, replacing
 
@@ -83,7 +84,7 @@ class Report:
             for name, figure in pictures.items():
                 figures.save(figure, folder / name)
             for name, text in texts.items():
-                (folder / name).write_text(text, "utf-8", "backslashreplace", newline="")
+                (folder / name).write_text(text, "utf-8", newline="")
 
     def _tables(self) -> dict[str, formats.Table]:
         made = {name: make(self._groups, self._keys) for name, make in _TABLES.items()}
@@ -118,7 +119,7 @@ def report(
     notes = list(dict.fromkeys([*notes, *comparison.remarks(found, keys)]))
     if not (groups := [group for group in found if group.tasks]):
         nothing = "There is no finished run to report."
-        raise InputError("\n".join([nothing, *map(formats.one_line, notes)]))
+        raise InputError("\n".join([nothing, *map(valid_text, notes)]))
     notes += [f"These keys differ too: {', '.join(others)}."] if others else []
     rows = rows and setting(groups, rows)
     columns = setting(groups, columns) if columns not in (None, "benchmark") else None
@@ -130,4 +131,4 @@ def report(
     paper = pivot.paper_table(groups, keys, rows, columns)
     if best_on:
         paper = paper._replace(title=f"{paper.title} Each has its best setting on {best_on}.")
-    return Report(groups, keys, notes, paper, bool(rows or columns), every)
+    return Report(groups, keys, [*map(valid_text, notes)], paper, bool(rows or columns), every)

@@ -50,9 +50,10 @@ def collect(paths: Sequence[Path], metric: str | None) -> tuple[list[Group], lis
         key = _text([new.settings, new.step, new.metric, new.problem])
         _add(run, group := groups.setdefault(key, new), notes)
         for name, scores in {} if group.logged_only else run.summary.get("sets", {}).items():
-            part = run._replace(summary=run.summary | scores)
+            part = run._replace(summary=run.summary | {"tasks_seen": None} | scores)
             hashes = [scores.get("task_hash"), scores.get("test_output_hash")]
             own = group.sets.setdefault(name, _group(part, chosen))
+            own.benchmark, own.problem = name, (hashes[0] or name, *own.problem[1:])
             # `score` names a set as it is told, so one name may stand for other tasks.
             if scores.get("task_hash") and known_sets.setdefault(name, hashes) != hashes:
                 notes.append(f"Left out for having other tasks than the rest: {name} of {run.path}")
@@ -147,15 +148,27 @@ def _group(run: _Run, metric: str) -> Group:
 
     names = [*summary["per_task"]]
     outside_arc = [settings.get(key) for key in ("env.name", "env.id", "evaluation_contexts")]
-    problem = [data.get("evaluation_task_hash") or [*outside_arc, names]]
-    problem += [data.get("test_output_hash")]
-    if metric.startswith("test_"):
-        problem += [sorted((summary.get("test_pairs") or {}).get("contaminated", []))]
-    group = Group(settings, summary.get("answer_shown"), summary["step"], metric, _text(problem))
-    group.tasks_seen = set()
+    tasks = data.get("evaluation_task_hash") or _text([*outside_arc, names])
+    left_out = (summary.get("test_pairs") or {}).get("contaminated", []) * metric.startswith(
+        "test_"
+    )
+    problem = tasks, data.get("test_output_hash"), *sorted(left_out)
+    group = Group(settings, summary.get("answer_shown"), summary["step"], metric, problem)
+    group.benchmark, group.tasks_seen = _benchmark(dict(flatten(run.config))), set()
     if metric.endswith("episode_return"):
         group.reward = _text({k: v for k, v in settings.items() if _sets_return(k, group)})
     return group
+
+
+def _benchmark(config: dict[str, Any]) -> str:
+    """The scenario's name, or that of the user's own file."""
+    for key in ("evaluation.scenario", "env.scenario"):
+        if name := config.get(key) or config.get(f"{key}.name"):
+            path = name == "Custom" and (
+                config.get(f"{key}.path") or config.get("env.scenario.path")
+            )
+            return Path(str(path)).stem if path else str(name)
+    return "Mean"
 
 
 def _sets_return(key: str, group: Group) -> bool:
@@ -196,11 +209,22 @@ def _add(run: _Run, group: Group, notes: list[str]) -> None:
             last = max(rows, key=lambda row: row["step"], default={})
             overall[group.metric] = _finite(last).get(group.metric)
             group.by_seed[seed] = {"all": overall[group.metric]}
-    seen = summary.get("tasks_seen")
-    if group.tasks_seen is not None:
-        group.tasks_seen = None if seen is None else group.tasks_seen.union(seen)
+    _add_seen(group, summary)
     if summary.get("do_nothing") and not group.logged_only:
         _set_do_nothing(group, summary)
+
+
+def _add_seen(group: Group, summary: dict[str, Any]) -> None:
+    scored = (
+        summary.get("sets", {}).get(group.metric.partition("/")[0]) if group.logged_only else None
+    )
+    scored = scored or summary
+    seen, partly = scored.get("tasks_seen"), scored.get("tasks_partly_seen") or []
+    if group.logged_only and seen is not None:  # Its one figure is of all the set's tasks.
+        seen, partly = ["all"] * ({*seen} >= {*scored["per_task"]}), ["all"] * bool(seen or partly)
+    group.tasks_partly_seen.update(partly)
+    if group.tasks_seen is not None:
+        group.tasks_seen = None if seen is None else group.tasks_seen.union(seen)
 
 
 def _set_do_nothing(group: Group, summary: dict[str, Any]) -> None:

@@ -85,7 +85,8 @@ def sweep(tmp_path):
                 own = {"accuracy": bonus, "test_accuracy": score}
                 scored = {"per_seed": {seed: own}, "per_task": {"a": own}}
                 scored |= {"per_seed_and_task": {seed: {"a": own}}}
-                more = {"sets": {"validation": scored, "test": scored}}
+                scored |= {"tasks_seen": []}
+                more = {"sets": {"validation": scored, "test": scored}, "tasks_seen": []}
                 more["by_samples"] = {seed: {1: {"test_accuracy": 0.0}, 4: own}}
                 folder = tmp_path / f"sweep/{agent}{rate}{seed}"
                 write_run(folder, seed, {"a": score}, agent, rate, False, summary=more)

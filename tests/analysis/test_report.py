@@ -35,7 +35,7 @@ ONE_LEFT_OUT = {
 
 
 def write_run(path, seed, scores, agent="ppo", rate=0.1, shown=True, tasks="t", **changes):
-    """`changes` has what to add to the config, data, record, summary, or the seed's own figures."""
+    """`changes` has what to add to the config, data, record, summary or own, or all the lines."""
     path.mkdir(parents=True, exist_ok=True)
     config = DEFAULTS | {
         "run_dir": str(path),
@@ -52,7 +52,8 @@ def write_run(path, seed, scores, agent="ppo", rate=0.1, shown=True, tasks="t", 
     summary = {"format_version": 1, "step": 10, **data, **own, "per_task": by_task}
     summary |= {"per_seed": {seed: own}, "per_seed_and_task": {seed: by_task}}
     logged = {name: x for name, x in own.items() if not name.startswith("test_")}
-    lines = [{"step": step, "seed": seed} | logged for step in (5, 10)]
+    lines = [{"step": step, "seed": seed, "train/loss": seed} | logged for step in (5, 10)]
+    lines = changes.get("lines", lines)
     for name, text in {
         "config.yaml": yaml.safe_dump(config | changes.get("config", {}), sort_keys=False),
         "run.json": json.dumps(record | changes.get("record", {})),
@@ -147,25 +148,26 @@ def test_a_report_that_cannot_be_made_says_why(arguments, message, tmp_path, mon
 
 def test_names_stay_text_in_every_format(tmp_path):
     names = ["=1+1", "@SUM(A1)", "<script>x</script>", "a_b & 5% \\input{x} $y$", "p|q\nr", "課題"]
+    shown = [name.replace("\n", r"\n") for name in names]
     write_run(tmp_path / "a", 0, dict.fromkeys(names, -0.5), agent="$\\nonsense$")
     write_run(tmp_path / "b", 0, dict.fromkeys(names, -0.5))
     report.main([str(tmp_path), f"--out={tmp_path}/report"])
     assert Image.open(tmp_path / "report" / "curves.png").size[0] > 500
     with (tmp_path / "report" / "tasks.csv").open(newline="", encoding="utf-8") as file:
         rows = list(csv.DictReader(file))[: len(names)]
-    assert [row["Task"] for row in rows] == ["'=1+1", "'@SUM(A1)", *names[2:]]
+    assert [row["Task"] for row in rows] == ["'=1+1", "'@SUM(A1)", *shown[2:]]
     assert {row["Mean"] for row in rows} == {"-0.5"}
 
     parser, tags, texts = HTMLParser(), set(), []
     parser.handle_starttag, parser.handle_data = lambda tag, _: tags.add(tag), texts.append
     parser.feed((tmp_path / "report" / "report.html").read_text("utf-8"))
     assert "script" not in tags
-    assert {name.replace("\n", " ") for name in names} <= set(texts)
+    assert set(shown) <= set(texts)
 
     latex = (tmp_path / "report" / "report.tex").read_text("utf-8")
     assert r"a\_b \& 5\% \textbackslash{}input\{x\} \$y\$" in latex
     markdown = (tmp_path / "report" / "report.md").read_text("utf-8")
-    assert r"p\|q r" in markdown
+    assert r"p\|q\\nr" in markdown
     assert r"\<script\>" in markdown
 
 
