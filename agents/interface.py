@@ -1,5 +1,6 @@
 """What the trainer asks of an agent: a few pure functions over a pytree."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any, ClassVar, Self
 
@@ -10,9 +11,10 @@ from flax import struct
 from jax import Array
 from pydantic import Field, PositiveInt
 
-from arcbase.agents.sources import BatchSource, Rollouts
+from arcbase.agents.sources import BatchSource, Nothing, Rollouts
 from arcbase.envs.interface import Action, Environment, EnvParams, EnvState, Obs
 from arcbase.envs.spaces import ActionSpace, ObservationSpace
+from arcbase.envs.tasks.files import Task
 
 type Params = Any  # a pytree of arrays: all that `play` needs
 type PolicyState = Any  # a pytree of [B, ...], carried from step to step
@@ -28,6 +30,9 @@ class Spec:
     action_space: ActionSpace
     max_episode_steps: int
     num_envs: int
+    num_task_vectors: int | None = None  # if the last two channels are a task's index
+    max_inputs: int | None = None  # different input grids in one batch, if they are few
+    test_canvas: int | None = None  # on which it answers, if it may learn on a smaller canvas
 
 
 class AgentState(struct.PyTreeNode):
@@ -49,6 +54,8 @@ class Agent(struct.PyTreeNode):
     # With `uses_env_model`, it is an `EnvModel` at the present states whenever the agent acts.
     env_model: Any = struct.field(default=None, kw_only=True, pytree_node=False)
     uses_env_model: ClassVar[bool] = False
+    uses_network: ClassVar[bool] = True
+    path_keys: ClassVar[tuple[str, ...]] = ()  # the fields that name a file
 
     @property
     def source(self) -> BatchSource:
@@ -61,6 +68,22 @@ class Agent(struct.PyTreeNode):
 
     def check(self, env: Environment) -> None:
         """Raises an InputError if the settings cannot work in this bare environment."""
+
+    def check_untrained(self) -> None:
+        """Raises an InputError if it must not start from `init_params`, without `init_from`."""
+
+    def loaded(self, env: Environment, env_params: EnvParams, tasks: Sequence[Task]) -> Self:
+        """With any data of its own, for training in this bare environment, of these tasks."""
+        return self
+
+    def describe(self) -> dict[str, Any]:
+        """Facts about that data. A run resumes only if they are unchanged."""
+        return {}
+
+    def trained_on(self, env: Environment, env_params: EnvParams) -> Sequence[Task]:
+        """The tasks whose demonstrations it learns from, and those behind any shipped weights."""
+        before = self.network.trained_on() if hasattr(self.network, "trained_on") else ()
+        return [*before, *(() if isinstance(self.source, Nothing) else env.trained_on(env_params))]
 
     def init_params(self, key: Array) -> Params:
         return {}
@@ -102,6 +125,26 @@ class Agent(struct.PyTreeNode):
         self, params: Params, state: PolicyState, obs: Obs, mask: Array, key: Array, greedy: bool
     ) -> tuple[PolicyState, Action]:
         return state, self.play(params, obs, mask, key, greedy)
+
+    # For test inputs.
+
+    reads_every_demonstration: ClassVar[bool] = False  # and not only `env.context_pairs` of them
+
+    def answer_side(self, task: Task, bound: int) -> int:
+        """The canvas that its answers to the task can need, if it `ignores_canvas`."""
+        return bound
+
+    @property
+    def ranks_outcomes(self) -> bool:
+        """If so, `best_outcomes` gives its attempts, and no episode is played for them."""
+        return False
+
+    def best_outcomes(self, params: Params, observation: Obs, key: Array) -> Any:
+        """Where its K best episodes from these first observations would end, the best first.
+
+        It is a pytree of [B, K, ...], in the form of the environment's `outcome_of`.
+        """
+        raise NotImplementedError
 
     def at(self, env: Environment, env_state: EnvState, env_params: EnvParams) -> Self:
         """The agent as it acts in these states."""

@@ -12,6 +12,8 @@ class RandomAgent(Agent):
     def ignores_canvas(self) -> bool:
         return True
 
+    uses_network = False
+
     def play(
         self, params: Params, observation: Obs, action_mask: Array, key: Array, greedy: bool
     ) -> Action:

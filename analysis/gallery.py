@@ -28,7 +28,8 @@ def shows_attempts(text: str, grids: Sequence[list[list[int]]]) -> bool:
     """Whether the page is a gallery of exactly these attempts."""
     tasks = json.loads(re.findall(r'id="data">(.*)</script>', text)[0])["tasks"]
     drawn = [grid for task in tasks for test in task["tests"] for grid in test["attempts"]]
-    return text.startswith(HEAD) and drawn == [rows(np.array(grid)) for grid in grids]
+    skipped = [["0"]] * (len(grids) - len(drawn))  # what a submission has for a task too large
+    return text.startswith(HEAD) and drawn + skipped == [rows(np.array(grid)) for grid in grids]
 
 
 def _task(entry: Entry) -> dict[str, Any]:

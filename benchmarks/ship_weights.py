@@ -9,7 +9,7 @@ from arcbase.agents.heads import action_scorer
 from arcbase.agents.in_context.agent import WEIGHTS, InContext
 from arcbase.envs import InputError
 from arcbase.envs.arc_task.environment import TaskEnv
-from arcbase.experiment.evaluation.contamination import TrainedOn
+from arcbase.experiment.answering.contamination import TrainedOn
 from arcbase.experiment.launch.process import command
 from arcbase.experiment.launch.saved_policy import load_policy
 

@@ -21,7 +21,6 @@ init_from: null  # a run folder whose parameters to start from
 evaluation:
   scenario: null  # a name, or {name, path, tasks}; by default the training scenario
   policy: greedy  # greedy or sample
-  first_attempt: null  # at a test input, by default as policy says; or greedy. The second is sampled
   episodes: 16    # per pair, when sampling
   samples: null   # episodes for each test input, of which the best two are the attempts
   sets: null      # more to score, such as {validation: Mini-dev, test: Mini-untouched}

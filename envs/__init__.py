@@ -2,12 +2,12 @@
 
 from arcbase.envs.arc.build import make
 from arcbase.envs.arc.operations import Op
-from arcbase.envs.arc_task.build import make_task_env
 from arcbase.envs.errors import InputError
 from arcbase.envs.interface import TimeStep
 from arcbase.envs.registry import (
     create_jumanji_env,
     make_env,
+    make_task_env,
     to_gymnasium,
     to_gymnasium_vector,
     to_stoa,

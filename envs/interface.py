@@ -1,7 +1,7 @@
 """What every environment offers: pure functions for one episode, to `jit`, `vmap` and `scan`."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Annotated, Any, NamedTuple
 
 import jax
@@ -59,6 +59,8 @@ class Environment(ABC):
 
     max_episode_steps: int  # No episode is longer.
     costly_reset = False  # If so, `AutoReset` resets only where an episode has ended.
+    costly_step = False  # If so, an evaluation plays few episodes at a time.
+    replayable = False  # If so, a recording holds only the actions, which give all the rest again.
 
     @abstractmethod
     def reset(
@@ -118,6 +120,18 @@ class Environment(ABC):
     def position(self, state: EnvState) -> Any:
         """What alone decides the next steps' results in an episode; None if that is unknown."""
         return None
+
+    def outcome_of(self, state: EnvState, timestep: TimeStep) -> Any:
+        """What an evaluation keeps of where an episode stands, such as its grid."""
+        return timestep.extras.get("outcome")
+
+    def step_counts(self, action: Action, before: Any, after: Any) -> dict[str, Array]:
+        """What an evaluation adds up over an episode, from the outcomes before and after a step."""
+        return {}
+
+    def trained_on(self, params: EnvParams) -> Sequence[Any]:
+        """The ARC tasks whose demonstrations its episodes can draw."""
+        return ()
 
     def summarise(self, means: Mapping[str, float]) -> dict[str, float | None]:
         """Metrics over episodes, from the means of `extras["episode_metrics"]`."""

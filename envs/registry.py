@@ -1,23 +1,58 @@
 """From a run's config to its wrapped training and evaluation environments."""
 
 from collections.abc import Mapping
-from importlib import import_module
+from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
 
-from arcbase.envs.classic.contexts import with_contexts
 from arcbase.envs.errors import InputError, near_matches
+from arcbase.envs.families import Built, EnvSettings
 from arcbase.envs.interface import Environment
 from arcbase.envs.settings import find_class, instantiate
+from arcbase.envs.tasks.scenarios import Scenario, Scenarios, load_scenario
 from arcbase.envs.wrappers import AutoReset, EpisodeMetrics, Wrapper
 
 if TYPE_CHECKING:
     import gymnasium
 
-# For each `env.name`, the module whose `from_config` gives its two bare environments. Any other
-# environment is one class, which `env._target_` names.
-_FAMILIES = {name: f"arcbase.envs.{name}.build" for name in ("arc", "arc_task", "jumanji")}
+# The settings of each `env.name`. Any other environment is one class, which `env._target_` names.
+_FAMILIES = {
+    "arc": "arcbase.envs.arc.build:ArcConfig",
+    "arc_task": "arcbase.envs.arc_task.build:TaskConfig",
+    "jumanji": "arcbase.envs.jumanji.build:JumanjiConfig",
+}
 
-type Built = tuple[Environment, Any]
+type Wrappers = tuple[Mapping[str, Any], ...]
+
+
+def parse_env(config: Mapping[str, Any]) -> tuple[EnvSettings, Wrappers]:
+    """The settings of `env` and `reward` in a run's config, and `env.wrappers`."""
+    values, listed = dict(config["env"]), None
+    name = values.setdefault("name", "arc") if "_target_" not in values else None
+    if name is not None and name not in _FAMILIES:
+        hint = near_matches(str(name), _FAMILIES)
+        raise InputError(f"env.name={name} is not known, and there is no env._target_.{hint}")
+    # A class may have that key for its own use.
+    if name or "wrappers" not in find_class("env", values, Environment).__dataclass_fields__:  # type: ignore[attr-defined, type-abstract]
+        listed = values.pop("wrappers", None)
+    if isinstance(listed, str | Mapping | int | float):
+        raise InputError("env.wrappers is a list, such as [{_target_: my_module.MyWrapper}].")
+    family = resolve_name(_FAMILIES[name] if name else "arcbase.envs.contexts:OneClass")
+    per_task = config.get("arch", {}).get("policy_per_task", False)
+    settings = family.parse(values, config.get("reward") or {}, per_task)
+    return settings, tuple(x if isinstance(x, Mapping) else {"_target_": x} for x in listed or ())
+
+
+def read_scenarios(
+    settings: EnvSettings, other: Scenario | None, training: bool = True
+) -> Scenarios:
+    """The tasks to train on, and those of `other` or else of the settings to evaluate on."""
+    if (own := settings.scenario_to_score()) is None:
+        if other:
+            raise InputError("evaluation.scenario and evaluation.sets are for ARC only.")
+        return Scenarios()
+    tasks = settings.training_tasks() if training else ()
+    same = training and settings.trains_on(other or own)
+    return Scenarios(tasks, tasks if same else load_scenario(other or own))
 
 
 def make_env(config: Mapping[str, Any]) -> tuple[Built, Built]:
@@ -25,47 +60,29 @@ def make_env(config: Mapping[str, Any]) -> tuple[Built, Built]:
 
     `config` is a whole run config, as a dict or as Hydra composes it.
     """
-    values = dict(config["env"])
-    name = values.get("name", "arc")
-    evaluated = config.get("evaluation", {}).get("scenario") and name != "arc_task"
-    if name != "arc" and (config.get("reward") or evaluated):
-        key = "evaluation.scenario" if evaluated else "reward"
-        raise InputError(f"{key} is for ARC only, not for env={name}.")
-    if "_target_" in values:
-        kind = find_class("env", values, Environment)  # type: ignore[type-abstract]
-        has_its_own = "context" in getattr(kind, "__dataclass_fields__", ())
-        if "wrappers" not in getattr(kind, "__dataclass_fields__", ()):
-            values.pop("wrappers", None)
-        contexts = None if has_its_own else values.pop("context", None)
-        env = instantiate("env", values, Environment)  # type: ignore[type-abstract]
-        training, evaluation = with_contexts(env, contexts)
-    elif name in _FAMILIES:
-        training, evaluation = import_module(_FAMILIES[name]).from_config(config)
-    else:
-        hint = near_matches(str(name), _FAMILIES)
-        raise InputError(f"env.name={name} is not known, and there is no env._target_.{hint}")
-    return (
-        (AutoReset(wrapped(training[0], config["env"])), training[1]),
-        (wrapped(evaluation[0], config["env"]), evaluation[1]),
-    )
+    (settings, wrappers), other = parse_env(config), config.get("evaluation", {}).get("scenario")
+    training, evaluated = read_scenarios(settings, other and Scenario.check(other))
+    canvas = settings.canvas_for([*training, *evaluated])
+    env, params = wrapped(settings.for_training(training, canvas), wrappers)
+    return (AutoReset(env), params), wrapped(settings.for_evaluation(evaluated, canvas), wrappers)
 
 
-def wrapped(env: Environment, values: Mapping[str, Any]) -> Environment:
-    """In `env.wrappers`, and then `EpisodeMetrics`. A class may have that key for its own use."""
-    listed = () if hasattr(env.unwrapped, "wrappers") else values.get("wrappers") or ()
-    if isinstance(listed, str | Mapping | int | float):
-        raise InputError("env.wrappers is a list, such as [{_target_: my_module.MyWrapper}].")
-    for place, each in enumerate(listed):
-        given = each if isinstance(each, Mapping) else {"_target_": each}
-        env = instantiate(f"env.wrappers.{place}", given, Wrapper, env=env)
-    return EpisodeMetrics(env)
+def wrapped(built: Built, wrappers: Wrappers) -> Built:
+    """In `env.wrappers`, and then `EpisodeMetrics`."""
+    env, params = built
+    for place, each in enumerate(wrappers):
+        env = instantiate(f"env.wrappers.{place}", each, Wrapper, env=env)
+    return EpisodeMetrics(env), params
+
+
+def make_task_env(scenario: str | Mapping[str, Any], **settings: Any) -> Built:
+    """As `make`, for whole tasks as they are. It takes `path`, `tasks` and the keys of arc_task."""
+    return resolve_name("arcbase.envs.arc_task.build:make_task_env")(scenario, **settings)
 
 
 def to_stoa(env: Environment, params: Any) -> Any:
     """The result of `make` as an environment of Stoa's, for its wrappers and Stoix's agents."""
-    from arcbase.envs.stoa_adapter import StoaEnv  # It is an extra.
-
-    return StoaEnv(env, params)
+    return resolve_name("arcbase.envs.stoa_adapter:StoaEnv")(env, params)  # It is an extra.
 
 
 def to_gymnasium(
@@ -75,8 +92,7 @@ def to_gymnasium(
 
     `RecordEpisodeStatistics` writes its own `info["episode"]`, and needs `episode_in_info=False`.
     """
-    from arcbase.envs.gym.arc import adapter  # Gymnasium is slow to load.
-
+    adapter = resolve_name("arcbase.envs.gym.arc:adapter")  # Gymnasium is slow to load.
     return adapter(env, params, render_mode, True, episode_in_info)
 
 
@@ -84,9 +100,7 @@ def to_gymnasium_vector(
     env: Environment, params: Any, num_envs: int, **options: Any
 ) -> "gymnasium.vector.VectorEnv":
     """The same for many episodes, in one compiled step. It takes `render_mode`, `mask_in_info`."""
-    from arcbase.envs.gym.vector import GymVectorEnv
-
-    return GymVectorEnv(env, params, num_envs, **options)
+    return resolve_name("arcbase.envs.gym.vector:GymVectorEnv")(env, params, num_envs, **options)
 
 
 def create_jumanji_env(

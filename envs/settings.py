@@ -3,11 +3,10 @@
 import dataclasses
 import pkgutil
 from collections.abc import Iterator, Mapping
-from typing import Annotated, Any, Self, cast, get_type_hints
+from typing import Any, Self, cast, get_type_hints
 
 from pydantic import (
     BaseModel,
-    BeforeValidator,
     ConfigDict,
     ValidationError,
     create_model,
@@ -52,10 +51,6 @@ class Settings(BaseModel):
         raise InputError(f"{where}: {problem}{'' if problem.endswith('?') else '.'}")
 
 
-class EnvSettings(Settings):
-    wrappers: Annotated[None, BeforeValidator(lambda _: None)] = None  # registry.py applies them.
-
-
 def instantiate[T](key: str, values: Mapping[str, Any], base: type[T], **supplied: Any) -> T:
     """Builds the dataclass that `_target_` names, after checking the other keys by its fields."""
     cls: Any = find_class(key, values, base)
@@ -70,12 +65,15 @@ def instantiate[T](key: str, values: Mapping[str, Any], base: type[T], **supplie
     return cast(T, cls(**dict(checked), **supplied))
 
 
-def find_class[T](key: str, values: Mapping[str, Any], base: type[T]) -> type[T]:
-    target = values.get("_target_")
+def find_target(key: str, values: Mapping[str, Any]) -> Any:
     try:
-        cls = pkgutil.resolve_name(str(target))
+        return pkgutil.resolve_name(str(target := values.get("_target_")))
     except (ImportError, AttributeError, ValueError) as error:
         raise InputError(f"{key}._target_={target} cannot be imported: {error}.") from None
+
+
+def find_class[T](key: str, values: Mapping[str, Any], base: type[T]) -> type[T]:
+    cls, target = find_target(key, values), values.get("_target_")
     if not (isinstance(cls, type) and issubclass(cls, base) and dataclasses.is_dataclass(cls)):
         raise InputError(f"{key}._target_={target} is not a subclass of {base.__name__}.")
     return cast(type[T], cls)

@@ -17,9 +17,10 @@ from pydantic import (
     model_validator,
 )
 
-from arcbase.agents.offline.learner import OfflineLearner
 from arcbase.envs.errors import InputError
-from arcbase.envs.settings import Settings, find_class, flatten
+from arcbase.envs.settings import Settings, find_target, flatten
+from arcbase.envs.tasks.scenarios import Scenario
+from arcbase.envs.tasks.transforms import TransformedScenario
 
 NO_HEADER = "a preset must begin with the line '# @package _global_'"
 
@@ -50,8 +51,8 @@ def path_keys(values: Mapping[str, Any]) -> list[str]:
     """Our own keys that hold a path. Whatever a user's class calls `path` or `dataset` is its."""
     own = {"run_dir", "init_from"}
     with suppress(InputError):  # It is reported when the agent is built.
-        find_class("agent", values.get("agent") or {}, OfflineLearner)
-        own.add("agent.dataset")
+        agent = find_target("agent", values.get("agent") or {})
+        own |= {f"agent.{key}" for key in getattr(agent, "path_keys", ())}
     given = (key for key, value in flatten(values) if value is not None)
     return [key for key in given if key in own or is_task_path(key)]
 
@@ -66,6 +67,12 @@ def check_run_path(path: str | Path) -> None:
         raise InputError(f"The path {shown} is not in UTF-8, which checkpoints need. Rename it.")
 
 
+def check_paths(values: Mapping[str, Any]) -> None:
+    flat = dict(flatten(values))
+    for name in path_keys(values):
+        (refuse_address if "." in name else check_run_path)(str(flat[name]))
+
+
 class Arch(Settings):
     total_num_envs: PositiveInt
     total_timesteps: Annotated[PositiveInt, BeforeValidator(_number)]
@@ -76,6 +83,7 @@ class Arch(Settings):
     policy_per_task: bool
     tasks_at_once: PositiveInt | None
     own_size: bool
+    num_workers: PositiveInt | None = None
 
     @property
     def seeds(self) -> range:
@@ -83,12 +91,11 @@ class Arch(Settings):
 
 
 class Evaluation(Settings):
-    scenario: Text | dict[str, Any] | None
+    scenario: Scenario | None
     policy: Literal["greedy", "sample"]
-    first_attempt: Literal["greedy"] | None = None
     episodes: PositiveInt
     samples: Annotated[int, Field(ge=1, le=100_000)] | None = None
-    sets: dict[SetName, Text | dict[str, Any]] | None
+    sets: dict[SetName, TransformedScenario] | None
     best_on: Text | None
 
     @model_validator(mode="after")
@@ -144,9 +151,7 @@ class Config(Settings):
 
     @classmethod
     def check(cls, values: Any, key: str = "") -> Self:
-        flat = dict(flatten(values))
-        for name in path_keys(values):
-            (refuse_address if "." in name else check_run_path)(str(flat[name]))
+        check_paths(values)
         return super().check(values, key)
 
     @model_validator(mode="before")
@@ -163,12 +168,32 @@ class Config(Settings):
             raise ValueError("a score on test pairs may never choose a model")
         return name
 
+    def unmet(self) -> dict[str, str]:
+        """The keys that can have no effect, given the others, and what they would need."""
+        needs = [
+            ("evaluation.episodes", "evaluation.policy=sample", self.evaluation.policy == "sample"),
+            ("arch.tasks_at_once", "arch.policy_per_task=true", self.arch.policy_per_task),
+            ("arch.own_size", "arch.policy_per_task=true", self.arch.policy_per_task),
+            ("distributed", "several processes", self.distributed.num_processes > 1),
+            ("logger.wandb.upload_checkpoint", "W&B", self.logger.wandb.mode != "disabled"),
+        ]
+        return {key: need for key, need, met in needs if not met}
+
 
 @dataclass(frozen=True)
 class Budget:
     num_updates: int
     steps_per_update: int
     num_evaluation: int
+
+    @classmethod
+    def of(cls, arch: Arch, steps_per_update: int) -> Self:
+        if (num_updates := -(-arch.total_timesteps // steps_per_update)) >= 2**31:
+            raise InputError(
+                f"arch.total_timesteps makes {num_updates:,} updates; the limit is 2³¹. "
+                "Lower it, or raise arch.total_num_envs."
+            )
+        return cls(num_updates, steps_per_update, arch.num_evaluation)
 
     @property
     def final_step(self) -> int:

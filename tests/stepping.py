@@ -8,7 +8,8 @@ import numpy as np
 import reference
 
 from arcbase.envs.arc.build import build
-from arcbase.envs.arc.config import ArcConfig, RewardConfig
+from arcbase.envs.arc.build import ArcConfig
+from arcbase.envs.arc.config import RewardConfig
 from arcbase.envs.tasks.files import parse_task
 
 
@@ -31,7 +32,8 @@ def env_of(*tasks, mode="mask", channels=(), **settings):
         "action": {"mode": mode},
         "observation_wrappers": dict.fromkeys(channels, True),
     }
-    return build(ArcConfig.check(values | settings), RewardConfig(), tasks)
+    config = ArcConfig.check(values | settings)
+    return config.for_training(tasks, config.canvas_for(tasks))
 
 
 @cache

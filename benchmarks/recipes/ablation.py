@@ -15,8 +15,8 @@ from measuring import Row, per_task_scores
 
 from arcbase.envs.tasks.drawing import live
 from arcbase.envs.tasks.files import Task, padded
-from arcbase.experiment.evaluation.contamination import TrainedOn
-from arcbase.experiment.evaluation.heldout import AnswerKey
+from arcbase.experiment.answering.contamination import TrainedOn
+from arcbase.experiment.answering.scorer import AnswerKey
 from arcbase.experiment.launch.composition import load_config
 from arcbase.experiment.launch.prepare import prepare
 from arcbase.experiment.launch.process import command

@@ -17,7 +17,7 @@ from layout import (
 from matplotlib.figure import Figure
 from measuring import Row, per_task_scores
 
-from arcbase.experiment.evaluation.contamination import TrainedOn
+from arcbase.experiment.answering.contamination import TrainedOn
 from arcbase.experiment.evaluation.named_sets import NamedSet
 from arcbase.experiment.launch.saved_policy import load_policy
 from arcbase.experiment.storage.run_folder import RunFolder

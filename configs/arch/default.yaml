@@ -8,3 +8,4 @@ num_devices: null     # by default every device that JAX sees
 policy_per_task: false  # if true, environments and steps are counted per task
 tasks_at_once: null     # how many of those learn as one batch; by default 1 on a CPU, else what fits
 own_size: true          # each of those learns on a canvas of about its task's size
+num_workers: null       # tasks that are answered at a time; by default one for each core

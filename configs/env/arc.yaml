@@ -20,9 +20,7 @@ canvas: null  # by default the smallest square that holds the scenario
 max_episode_steps: null  # by default enough to resize, fill every cell of the canvas and submit,
 min_step_limit: 150      # and at least this
 
-# With the answer hidden, for test inputs. With null they are played as demonstrations are.
-test_canvas: 30           # room for an answer, unless canvas is given
-test_context_pairs: null  # all: a slot for each demonstration, if the network takes any number
+test_canvas: 30  # room for an answer to a test input, unless canvas is given
 
 # For training only. Evaluation plays each pair as it is, from its own input.
 start_grid: input  # input, empty or random

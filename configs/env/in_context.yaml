@@ -2,6 +2,5 @@
 defaults:
   - painting
   - _self_
-  - /tuned/in_context: null
 observation_wrappers:
   contextual: true

@@ -10,7 +10,6 @@ agent:
   painter_weight: 1.0
   policy_weight: 2.0  # A copy of another painter has at most 1, and there are 6.
 env:
-  test_context_pairs: all
   observation_wrappers:
     contextual: true
   augmentation:

@@ -1,39 +1,39 @@
-"""Builds ARC environments and their parameters from settings."""
+"""Builds ARC environments and their parameters. configs/env/arc.yaml explains each key."""
 
+import warnings
 from collections.abc import Mapping, Sequence
+from importlib import import_module
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Annotated, Any, Literal, Self
 
 import jax
 import numpy as np
+from pydantic import Field, NonNegativeFloat
 
 from arcbase.envs.arc import custom
 from arcbase.envs.arc.boards import layout_for
-from arcbase.envs.arc.config import ArcConfig, Augmentation, RewardConfig
+from arcbase.envs.arc.canvases import own_canvas
+from arcbase.envs.arc.config import Actions, Augmentation, Channels, Generation, RewardConfig
 from arcbase.envs.arc.environment import TASK_BASE, ArcEnv, ArcParams
+from arcbase.envs.arc.operations import REARRANGEMENTS, Op
 from arcbase.envs.arc.pair_table import build_table
 from arcbase.envs.arc.rewards import RewardWeights, similarity_reward
 from arcbase.envs.errors import InputError
-from arcbase.envs.generated.endless import EndlessEnv
-from arcbase.envs.generated.generator import make_generator
-from arcbase.envs.tasks.files import Task, tasks_in_memory
+from arcbase.envs.families import EnvSettings
+from arcbase.envs.interface import StepLimit
+from arcbase.envs.tasks.files import MAX_SIDE, Task, tasks_in_memory
 from arcbase.envs.tasks.scenarios import (
     ENDLESS,
     MIN_CANVAS,
     Scenario,
+    TaskName,
     find_task,
     largest_side,
     load_scenario,
 )
 
 type Built = tuple[ArcEnv, ArcParams]
-
-
-class Scenarios(NamedTuple):
-    """A run's tasks, with the test outputs that no environment gets."""
-
-    training: Sequence[Task] = ()  # none for an endless scenario
-    evaluation: Sequence[Task] = ()
+type Side = Annotated[int, Field(ge=1, le=MAX_SIDE)]
 
 
 def make(
@@ -52,6 +52,7 @@ def make(
     """The bare environment of a scenario, and its parameters.
 
     `scenario` is a name, or tasks in ARC's JSON form by their names.
+
     `channels` names the observation switches to turn on, `reward` takes the keys of the `reward`
     config, and `settings` the other keys of `env`, such as `canvas` and `max_episode_steps`.
     """
@@ -61,156 +62,200 @@ def make(
         "action": {"mode": mode, "operations": operations, "custom": custom_operations},
         "observation_wrappers": dict.fromkeys(channels, True) | {"custom": custom_channels},
     }
-    config = ArcConfig.check(values | settings, "env")
-    rewards = RewardConfig.check(reward or {}, "reward")
-    if isinstance(scenario, Mapping):
-        return build(config, rewards, tasks_in_memory(scenario))
-    return build(config, rewards, _training_tasks(config.scenario))
+    config = ArcConfig.parse(values | settings, reward or {}, per_task=False)
+    found = tasks_in_memory(scenario) if isinstance(scenario, Mapping) else config.training_tasks()
+    return config.for_training(found, config.canvas_for(found))
 
 
-def read_scenarios(config: Mapping[str, Any]) -> Scenarios:
-    own, other = ArcConfig.check(config["env"], "env").scenario, evaluation_scenario(config)
-    tasks = _training_tasks(own)
-    return Scenarios(tasks, tasks if other == own else load_scenario(other))
+class ArcConfig(EnvSettings):
+    name: Literal["arc"] = "arc"
+    scenario: Scenario
+    action: Actions
+    observation_wrappers: Channels = Channels()
+    context_pairs: Annotated[int, Field(ge=1, le=32)] = 5
+    canvas: Side | None = None
+    test_canvas: Side = MAX_SIDE
+    max_episode_steps: StepLimit | None = None
+    min_step_limit: StepLimit = 150
+    start_grid: Literal["input", "empty", "random"] = "input"
+    augmentation: Augmentation = Augmentation()
+    task_weights: dict[TaskName, NonNegativeFloat] | None = None
+    generator: Generation = Generation()
+    _reward: RewardConfig = RewardConfig()
+    _per_task: bool = False
 
+    training_only = "augmentation", "start_grid", "task_weights", "generator"
 
-def from_config(config: Mapping[str, Any]) -> tuple[Built, Built]:
-    """The training and evaluation environments of a run's config, on one canvas.
+    @classmethod
+    def parse(cls, env: Mapping[str, Any], reward: Mapping[str, Any], per_task: bool) -> Self:
+        config = cls.check(env, "env")
+        config._reward, config._per_task = RewardConfig.check(reward, "reward"), per_task
+        return config
 
-    A caller that has read the tasks already adds them to the config, as `scenarios`.
-    """
-    settings = ArcConfig.check(config["env"], "env")
-    rewards = RewardConfig.check(config.get("reward", {}), "reward")
-    tasks, evaluated = config.get("scenarios") or read_scenarios(config)
-    canvas = _canvas(settings, [*tasks, *evaluated])
-    settings = settings.model_copy(update={"canvas": canvas})
-    if config.get("arch", {}).get("policy_per_task"):  # It counts on seeing few different inputs.
-        in_order = settings.augmentation.model_copy(update={"context": False})
-        settings = settings.model_copy(update={"augmentation": in_order})
-    return build(settings, rewards, tasks), for_evaluation(config, evaluated, canvas=canvas)
+    @property
+    def endless(self) -> bool:
+        return self.scenario.name in ENDLESS
 
+    def training_tasks(self) -> Sequence[Task]:
+        if not self.endless:
+            return load_scenario(self.scenario)
+        needs_fixed_set = {
+            "env.scenario.path": self.scenario.path,
+            "env.scenario.tasks": self.scenario.tasks,
+            "env.task_weights": self.task_weights,
+            "The task_index channels": self.observation_wrappers.task_index,
+            "arch.policy_per_task": self._per_task,
+        }
+        for what in filter(needs_fixed_set.get, needs_fixed_set):
+            raise InputError(
+                f"{what} cannot be used with an endless scenario, where every episode is a new "
+                "task. Choose a fixed set, such as env.scenario.name=Generated-new_instances."
+            )
+        return []
 
-def for_evaluation(config: Mapping[str, Any], tasks: Sequence[Task], **changes: int) -> Built:
-    """It plays each pair as it is. `changes` are keys of `env`."""
-    plain = {"start_grid": "input", "augmentation": Augmentation(), "task_weights": None}
-    settings = ArcConfig.check(config["env"], "env").model_copy(update=plain | changes)
-    return _from_tasks(settings, RewardConfig.check(config.get("reward", {}), "reward"), tasks)
+    def scenario_to_score(self) -> Scenario:
+        if self.endless:
+            return Scenario(name=ENDLESS[self.scenario.name].evaluated_on)
+        return self.scenario
 
+    def trains_on(self, scenario: Scenario) -> bool:
+        return scenario == self.scenario and not self.endless
 
-def side_of_answers(config: Mapping[str, Any], scored: Sequence[Any]) -> int | None:
-    """The largest answer to leave room for, in the scenarios given. None leaves it to the canvas.
+    @property
+    def answer_side(self) -> int | None:
+        return None if self.observation_wrappers.answer_grid else self.canvas or self.test_canvas
 
-    It follows from their formats: demonstrations do not bound an answer, and test outputs may not.
-    """
-    settings = ArcConfig.check(config["env"], "env")
-    if settings.observation_wrappers.answer_grid or settings.canvas or not settings.test_canvas:
-        return None
-    names = (each if isinstance(each, str) else dict(each)["name"] for each in scored)
-    return min(settings.test_canvas, max(largest_side(Scenario(name=name)) for name in names))
+    def canvas_for(
+        self, tasks: Sequence[Task], answered: Sequence[Scenario] = (), saved: int | None = None
+    ) -> int:
+        """The room for answers follows from a scenario's format, never from its test outputs."""
+        needs = [(task.side, f"the task {task.name}") for task in tasks]
+        side, name = max(needs + [(MIN_CANVAS, self.scenario.name)] * self.endless)
+        if self.canvas is not None and self.canvas < side:
+            raise InputError(f"A canvas of {self.canvas} is too small: {name} needs {side}.")
+        room = (min(self.answer_side or 1, largest_side(each)) for each in answered)
+        usual = own_canvas(side) if self._per_task else side
+        return self.canvas or (max(side, saved) if saved else max([usual, *room]))
 
+    def for_training(self, tasks: Sequence[Task], canvas: int) -> Built:
+        if self.endless:
+            return self._checked(*self._endless(canvas))
+        # A policy per task counts on seeing few different inputs.
+        context = self.augmentation.context and not self._per_task
+        augmentation = self.augmentation.model_copy(update={"context": context})
+        own = {"start_grid": self.start_grid, "augmentation": augmentation}
+        return self._checked(*self._built(tasks, canvas, self._task_weights(tasks), **own))
 
-def evaluation_scenario(config: Mapping[str, Any]) -> Scenario:
-    other = config.get("evaluation", {}).get("scenario")
-    if other is None:
-        own = Scenario.check(config["env"]["scenario"], "env.scenario")
-        return Scenario(name=ENDLESS[own.name].evaluated_on) if own.name in ENDLESS else own
-    return Scenario.check(
-        other if isinstance(other, Mapping) else {"name": other}, "evaluation.scenario"
-    )
+    def for_evaluation(self, tasks: Sequence[Task], canvas: int) -> Built:
+        return self._checked(*self._built(tasks, canvas))
 
+    def for_answering(self, task: Task, canvas: int, all_pairs: bool, place: int) -> Built:
+        slots = self.context_pairs
+        while all_pairs and slots < len(task.demonstrations):
+            slots *= 2
+        env, params = self._built([task], canvas, context_pairs=slots)
+        return env, params.replace(pairs=params.pairs.replace(task=params.pairs.task + place))
 
-def build(config: ArcConfig, rewards: RewardConfig, tasks: Sequence[Task]) -> Built:
-    if config.scenario.name not in ENDLESS:
-        return _from_tasks(config, rewards, tasks)
-    if config.task_weights:
-        raise InputError(needs_fixed_set("env.task_weights"))
-    if config.observation_wrappers.task_index:
-        raise InputError(needs_fixed_set("The task_index channels"))
-    level = ENDLESS[config.scenario.name].level
-    generator = make_generator(level, config.generator.primitives, _canvas(config, ()))
-    fields = _fields(config, rewards, generator.canvas, ())
-    fields["augmentation"] = Augmentation()
-    env = EndlessEnv(**fields, generator=generator, num_tasks=config.generator.num_tasks)
-    return _checked(env, env.first_params(_reward_weights(rewards)))
+    def spec_fields(self, env: ArcEnv, own_size: bool) -> dict[str, Any]:
+        augmented = self.augmentation.symmetries or self.augmentation.colours
+        counts = (len(pairs) for task in env.tasks for pairs in (task.demonstrations, task.tests))
+        test_canvas = max(env.layout.n, self.answer_side or 1)
+        return {
+            "num_task_vectors": len(env.tasks) if env.channels.task_index else None,
+            "max_inputs": max(counts) if self._per_task and not augmented else None,
+            "test_canvas": test_canvas if self._per_task and own_size else None,
+        }
 
+    def unmet(self) -> dict[str, str]:
+        allowed, channels = {*self.action.operations}, self.observation_wrappers
+        needs = [
+            ("env.task_weights", "one policy for all tasks", not self._per_task),
+            ("env.augmentation.context", "one policy for all tasks", not self._per_task),
+            ("env.augmentation.context", "the contextual channels", channels.contextual),
+            ("env.context_pairs", "the contextual channels", channels.contextual),
+            ("env.test_canvas", "env.canvas=null", not self.canvas),
+            ("env.test_canvas", "the answer hidden", not channels.answer_grid),
+            ("env.min_step_limit", "no env.max_episode_steps", not self.max_episode_steps),
+            ("env.augmentation", "a fixed set of tasks", not self.endless),
+            ("env.generator", "Generated-level1, -level2 or -level3", self.endless),
+            ("env.observation_wrappers.clipboard", "copy or cut", allowed & {Op.COPY, Op.CUT}),
+            *(
+                (f"reward.{key}", "submit", Op.SUBMIT in allowed or self._reward.function)
+                for key in ("success_bonus", "unsolved_submission_penalty")
+            ),
+        ]
+        return {key: need for key, need, met in needs if not met}
 
-def needs_fixed_set(what: str) -> str:
-    return (
-        f"{what} cannot be used with an endless scenario, where every episode is a new task. "
-        "Choose a fixed set, such as env.scenario.name=Generated-new_instances."
-    )
+    def check_new_run(self) -> None:
+        """Warns of chosen operations that cannot act, and refuses if no other changes the grid."""
+        allowed = {*self.action.operations}
+        idle = {*REARRANGEMENTS} if self.action.mode == "point" else set()
+        idle |= set() if allowed & {Op.COPY, Op.CUT} else {Op.PASTE}
+        names = ", ".join(self.action.names[operation] for operation in sorted(idle & allowed))
+        if names and len(allowed) < len(self.action.names):
+            problem = (
+                f"In env.action.operations, {names} can never act: paste needs copy or cut, and "
+                "moves, turns and flips need env.action.mode=bbox or mask."
+            )
+            if allowed - idle <= {Op.SUBMIT, Op.COPY, Op.COPY_INPUT}:
+                raise InputError(f"{problem} No other operation can change the grid.")
+            warnings.warn(problem, stacklevel=1)
 
+    def _built(
+        self, tasks: Sequence[Task], canvas: int, weights: Any = None, **changes: Any
+    ) -> Built:
+        if self.observation_wrappers.task_index and len(tasks) > TASK_BASE**2:
+            raise InputError(f"The task_index channels tell at most {TASK_BASE**2:,} tasks apart.")
+        blind = tuple(task.without_test_outputs() for task in tasks)
+        env = ArcEnv(**self._fields(canvas) | changes, tasks=blind)
+        pairs = build_table(env.layout, blind, weights, env.context_pairs)
+        return env, ArcParams(pairs, self._reward_weights())
 
-def _training_tasks(scenario: Scenario) -> list[Task]:
-    if scenario.name not in ENDLESS:
-        return load_scenario(scenario)
-    if scenario.path or scenario.tasks:
-        raise InputError(needs_fixed_set(f"env.scenario.{'path' if scenario.path else 'tasks'}"))
-    return []
+    def _endless(self, canvas: int) -> Built:
+        fields = self._fields(canvas) | {"start_grid": self.start_grid, "tasks": ()}
+        module = import_module("arcbase.envs.generated.endless")  # an optional folder
+        env = module.endless_env(ENDLESS[self.scenario.name].level, self.generator, **fields)
+        return env, env.first_params(self._reward_weights())
 
+    def _fields(self, canvas: int) -> dict[str, Any]:
+        enough = max(self.min_step_limit, canvas**2 + 2)  # to resize, fill every cell, and submit
+        return {
+            "layout": layout_for(canvas),
+            "actions": self.action,
+            "channels": self.observation_wrappers,
+            "max_episode_steps": self.max_episode_steps or enough,
+            "start_grid": "input",
+            "augmentation": Augmentation(),
+            "reward_function": self._reward.function or similarity_reward,
+            "context_pairs": self.context_pairs,
+        }
 
-def _from_tasks(config: ArcConfig, rewards: RewardConfig, tasks: Sequence[Task]) -> Built:
-    if config.observation_wrappers.task_index and len(tasks) > TASK_BASE**2:
-        raise InputError(f"The task_index channels tell at most {TASK_BASE**2:,} tasks apart.")
-    weights, tasks = _task_weights(config, tasks), [task.without_test_outputs() for task in tasks]
-    env = ArcEnv(**_fields(config, rewards, _canvas(config, tasks), tasks))
-    pairs = build_table(env.layout, tasks, weights, config.context_pairs)
-    return _checked(env, ArcParams(pairs, _reward_weights(rewards)))
+    def _reward_weights(self) -> RewardWeights:
+        weights = [np.float32(getattr(self._reward, name)) for name in RewardWeights._fields]
+        return RewardWeights(*jax.device_put(weights))
 
+    def _task_weights(self, tasks: Sequence[Task]) -> np.ndarray | None:
+        mixed = getattr(tasks, "weights", ())
+        if not (self.task_weights or mixed):
+            return None
+        weights = np.ones(len(tasks))
+        for name, weight in (self.task_weights or {}).items():
+            weights[find_task(tasks, name, self.scenario.name)] = weight
+        weights *= mixed or 1
+        if not weights.any():
+            raise InputError("env.task_weights gives every task the weight 0.")
+        return None if self._per_task else weights
 
-def _fields(
-    config: ArcConfig, rewards: RewardConfig, canvas: int, tasks: Sequence[Task]
-) -> dict[str, Any]:
-    enough = max(config.min_step_limit, canvas**2 + 2)  # to resize, fill every cell, and submit
-    return {
-        "layout": layout_for(canvas),
-        "actions": config.action,
-        "channels": config.observation_wrappers,
-        "max_episode_steps": config.max_episode_steps or enough,
-        "start_grid": config.start_grid,
-        "augmentation": config.augmentation,
-        "reward_function": rewards.function or similarity_reward,
-        "tasks": tuple(tasks),
-        "context_pairs": config.context_pairs,
-    }
-
-
-def _reward_weights(rewards: RewardConfig) -> RewardWeights:
-    weights = [np.float32(getattr(rewards, name)) for name in RewardWeights._fields]
-    return RewardWeights(*jax.device_put(weights))
-
-
-def _checked(env: ArcEnv, params: ArcParams) -> Built:
-    for path in env.actions.custom or ():
-        custom.check("env.action.custom", path, env.layout.n, bool)
-    for path in env.channels.custom or ():
-        custom.check("env.observation_wrappers.custom", path, env.layout.n, np.int8)
-    if env.reward_function is not similarity_reward:
-        _check_reward_function(env, params)
-    return env, params
-
-
-def _canvas(config: ArcConfig, tasks: Sequence[Task]) -> int:
-    needs = [(task.side, f"the task {task.name}") for task in tasks]
-    side, name = max(
-        needs + [(MIN_CANVAS, config.scenario.name)] * (config.scenario.name in ENDLESS)
-    )
-    if config.canvas is not None and config.canvas < side:
-        raise InputError(f"A canvas of {config.canvas} is too small: {name} needs {side}.")
-    return config.canvas or side
-
-
-def _task_weights(config: ArcConfig, tasks: Sequence[Task]) -> np.ndarray | None:
-    mixed = getattr(tasks, "weights", ())
-    if not (config.task_weights or mixed):
-        return None
-    weights = np.ones(len(tasks))
-    for name, weight in (config.task_weights or {}).items():
-        weights[find_task(tasks, name, config.scenario.name)] = weight
-    weights *= mixed or 1
-    if not weights.any():
-        raise InputError("env.task_weights gives every task the weight 0.")
-    return weights
+    @staticmethod
+    def _checked(env: ArcEnv, params: ArcParams) -> Built:
+        """Traces the user's own functions."""
+        for path in env.actions.custom or ():
+            custom.check("env.action.custom", path, env.layout.n, bool)
+        for path in env.channels.custom or ():
+            custom.check("env.observation_wrappers.custom", path, env.layout.n, np.int8)
+        if env.reward_function is not similarity_reward:
+            _check_reward_function(env, params)
+        return env, params
 
 
 def _check_reward_function(env: ArcEnv, params: ArcParams) -> None:

@@ -14,6 +14,11 @@ from arcbase.envs.arc.grids import Grid
 from arcbase.envs.wrappers import Wrapper
 
 
+def own_canvas(side: int) -> int:
+    """One of a few sizes, so that tasks share compiled programs and none depends on another."""
+    return next(canvas for canvas in (5, 10, 15, 21, 30) if canvas >= side)
+
+
 def env_on(env: Any, canvas: int) -> Any:
     if isinstance(env, Wrapper):
         return replace(env, env=env_on(env.env, canvas))

@@ -1,4 +1,4 @@
-"""The `env` and `reward` settings. configs/env/arc.yaml and docs/config.md explain each key."""
+"""The parts of the `env` settings, and `reward`. docs/config.md explains each key."""
 
 from collections.abc import Callable
 from typing import Annotated, Any, Literal
@@ -6,7 +6,6 @@ from typing import Annotated, Any, Literal
 from pydantic import (
     Field,
     ImportString,
-    NonNegativeFloat,
     ValidationInfo,
     field_validator,
 )
@@ -14,10 +13,7 @@ from pydantic import (
 from arcbase.envs.arc.custom import short_name
 from arcbase.envs.arc.operations import OPERATION_NAMES
 from arcbase.envs.errors import near_matches
-from arcbase.envs.interface import StepLimit
-from arcbase.envs.settings import EnvSettings, Settings
-from arcbase.envs.tasks.files import MAX_SIDE
-from arcbase.envs.tasks.scenarios import Scenario, TaskName
+from arcbase.envs.settings import Settings
 
 
 class Actions(Settings):
@@ -75,23 +71,6 @@ class Augmentation(Settings):
 class Generation(Settings):
     num_tasks: Annotated[int, Field(ge=1, lt=2**31)] | None = None
     primitives: tuple[ImportString[Callable[..., Any]], ...] = ()
-
-
-class ArcConfig(EnvSettings):
-    name: Literal["arc"] = "arc"
-    scenario: Scenario
-    action: Actions
-    observation_wrappers: Channels = Channels()
-    context_pairs: Annotated[int, Field(ge=1, le=32)] = 5
-    canvas: Annotated[int, Field(ge=1, le=MAX_SIDE)] | None = None
-    test_canvas: Annotated[int, Field(ge=1, le=MAX_SIDE)] | None = MAX_SIDE
-    test_context_pairs: Literal["all"] | None = None
-    max_episode_steps: StepLimit | None = None
-    min_step_limit: StepLimit = 150
-    start_grid: Literal["input", "empty", "random"] = "input"
-    augmentation: Augmentation = Augmentation()
-    task_weights: dict[TaskName, NonNegativeFloat] | None = None
-    generator: Generation = Generation()
 
 
 class RewardConfig(Settings):

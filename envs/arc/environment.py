@@ -1,11 +1,13 @@
 """The ARC environment: one episode edits one pair's grid until it submits or runs out of steps."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import compress
 from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from flax import struct
 from jax import Array
 
@@ -20,9 +22,11 @@ from arcbase.envs.arc.pair_table import PairTable
 from arcbase.envs.arc.rewards import CELL_WORTH, Outcome, RewardWeights, similarity_reward
 from arcbase.envs.errors import InputError
 from arcbase.envs.hashing import fold, seed_of
-from arcbase.envs.interface import Environment, EnvModel, TimeStep, make_timestep
+from arcbase.envs.interface import EnvModel, TimeStep, make_timestep
 from arcbase.envs.spaces import ArraySpace, BoxSpace, GridAction, GridSpace, MaskSpace, PointSpace
-from arcbase.envs.tasks.files import Task, task_hash
+from arcbase.envs.tasks.attempts import Attempt, TaskEnvironment
+from arcbase.envs.tasks.drawing import live
+from arcbase.envs.tasks.files import Task
 
 TASK_BASE = 128  # A task's index is shown as two digits that fit an int8.
 
@@ -56,7 +60,7 @@ class ArcState(struct.PyTreeNode):
 
 
 @dataclass(frozen=True)
-class ArcEnv(Environment):
+class ArcEnv(TaskEnvironment):
     layout: Layout
     actions: Actions
     channels: Channels
@@ -67,6 +71,7 @@ class ArcEnv(Environment):
     # For names only. Left out of the hash, so that other tasks reuse the compiled program.
     tasks: tuple[Task, ...] = field(compare=False, repr=False)
     context_pairs: int = 5
+    replayable = True
 
     def reset(
         self, key: Array, params: ArcParams, episode_index: Array | None = None
@@ -156,9 +161,24 @@ class ArcEnv(Environment):
     def episode_names(self) -> tuple[str, ...]:
         return tuple(task.name for task in self.tasks for _ in task.demonstrations)
 
-    def test_names(self) -> tuple[str, ...]:
-        """The task of each test input. Their episode indices follow those of `episode_names`."""
-        return tuple(task.name for task in self.tasks for _ in task.tests)
+    def test_episodes(self) -> range:
+        first = len(self.episode_names())
+        return range(first, first + sum(len(task.tests) for task in self.tasks))
+
+    def outcome_of(self, state: ArcState, timestep: TimeStep) -> Array:
+        return grids.unpack(self.layout, state.grid)
+
+    def attempt(self, outcome: np.ndarray) -> Attempt:
+        return Attempt([live(outcome)])
+
+    def step_counts(self, action: GridAction, before: Array, after: Array) -> dict[str, Array]:
+        meant = ~jnp.isin(action["operation"], np.array([Op.SUBMIT, Op.COPY]))
+        return {"no_ops": meant & (after == before).all()}
+
+    def trained_on(self, params: ArcParams) -> Sequence[Task]:
+        if (thresholds := params.pairs.thresholds) is None:
+            return self.tasks
+        return [*compress(self.tasks, np.diff(thresholds, prepend=0) > 0)]
 
     def only_task(self, params: ArcParams, task: Array) -> ArcParams:
         """Parameters with which `reset` draws from that task alone, for a policy per task."""
@@ -208,12 +228,8 @@ class ArcEnv(Environment):
         }
 
     def describe(self) -> dict[str, Any]:
-        return {
-            "answer_shown": self.channels.answer_grid,
-            "task_hash": task_hash(self.tasks),
-            "num_tasks": len(self.tasks),
-            "canvas": self.layout.n,
-        }
+        facts = {"answer_shown": self.channels.answer_grid, "canvas": self.layout.n}
+        return facts | super().describe()
 
     def export_state(self, state: ArcState) -> dict[str, Any]:
         plain = {name: grids.unpack(self.layout, getattr(state, name)) for name in _GRIDS}

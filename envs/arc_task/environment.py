@@ -15,9 +15,11 @@ from arcbase.envs.arc_task.fit import NUM_FEATURES, look_ahead, wrong_cells
 from arcbase.envs.arc_task.images import Image
 from arcbase.envs.arc_task.operations import LOOK, SUBMIT, Operations
 from arcbase.envs.arc_task.scene import Scene, first_scene
-from arcbase.envs.interface import Environment, TimeStep
+from arcbase.envs.interface import TimeStep
 from arcbase.envs.spaces import ArraySpace, DictSpace, Discrete
-from arcbase.envs.tasks.files import Task, padded, task_hash
+from arcbase.envs.tasks.attempts import Attempt, TaskEnvironment
+from arcbase.envs.tasks.drawing import live
+from arcbase.envs.tasks.files import Task, padded
 
 
 class TaskTable(NamedTuple):
@@ -55,7 +57,7 @@ class State(struct.PyTreeNode):
 
 
 @dataclass(frozen=True)
-class TaskEnv(Environment):
+class TaskEnv(TaskEnvironment):
     """An episode starts with `look`, which makes the first lookahead, so that resets are cheap."""
 
     operations: Operations
@@ -65,6 +67,7 @@ class TaskEnv(Environment):
     shows_fit: bool
     progress_reward: float
     tasks: tuple[Task, ...] = field(compare=False)
+    costly_step = True
 
     def reset(
         self, key: Array, params: TaskTable, episode_index: Array | None = None
@@ -142,7 +145,12 @@ class TaskEnv(Environment):
         observation, mask = self.observe(state, params)
         extras = {
             "episode_metrics": self.metrics(state),
-            "outcome": {"grids": observation["grids"][..., 0], "program": state.program},
+            "outcome": {
+                "grids": observation["grids"][..., 0],
+                "is_test": state.inputs.any((1, 2)) & ~state.outputs.any((1, 2)),
+                "program": state.program,
+                "metrics": self.metrics(state),
+            },
             "result_digests": digest,
         }
         reward, discount = jnp.float32(reward), 1 - jnp.float32(ends)
@@ -175,8 +183,17 @@ class TaskEnv(Environment):
     def episode_names(self) -> tuple[str, ...]:
         return tuple(task.name for task in self.tasks)
 
-    def words(self, program: Sequence[int]) -> list[str]:
-        return [self.operations.names[action] for action in program if action > LOOK]
+    def attempt(self, outcome: Any) -> Attempt:
+        tests = outcome["grids"][outcome["is_test"]]
+        words = [self.operations.names[action] for action in outcome["program"] if action > LOOK]
+        metrics = {name: float(x) for name, x in outcome["metrics"].items()}
+        fits, cost = bool(metrics.pop("correct")), (-metrics["progress"], len(words))
+        return Attempt([*map(live, tests)], words, fits, metrics=metrics, cost=cost)
+
+    def replay(self, task: Task, program: Sequence[str]) -> Any:
+        from arcbase.envs.arc_task.replays import replay_of
+
+        return replay_of(self, task, program)
 
     def summarise(self, means: Mapping[str, float]) -> dict[str, float | None]:
         return {"accuracy" if name == "correct" else name: x for name, x in means.items()}
@@ -185,8 +202,7 @@ class TaskEnv(Environment):
         return {
             "answer_shown": False,
             "hand_made_operations": len(self.operations.names) - 2,
-            "task_hash": task_hash(self.tasks),
-            "num_tasks": len(self.tasks),
+            **super().describe(),
             "canvas": self.canvas,
         }
 

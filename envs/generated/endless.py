@@ -1,6 +1,6 @@
 """The ARC environment with a newly generated task in every episode."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,12 +11,15 @@ from jax import Array
 
 from arcbase.envs.arc import grids
 from arcbase.envs.arc.augmentation import Transform
+from arcbase.envs.arc.config import Generation
 from arcbase.envs.arc.environment import ArcEnv, ArcParams, ArcState
 from arcbase.envs.arc.rewards import RewardWeights
-from arcbase.envs.generated.generator import NUM_PAIRS, GeneratedTask, Generator
+from arcbase.envs.generated.generator import NUM_PAIRS, GeneratedTask, Generator, make_generator
 from arcbase.envs.generated.programs import LEVEL_CYCLES
+from arcbase.envs.generated.sets import tasks_of
 from arcbase.envs.hashing import between, permutation, seed_of, uniform, words
 from arcbase.envs.interface import TimeStep
+from arcbase.envs.tasks.files import Task
 from arcbase.envs.tasks.scenarios import MAX_SAMPLE
 
 _MAX_TASKS = 2**31 - 1
@@ -85,6 +88,12 @@ class EndlessEnv(ArcEnv):
         chance = jnp.where(totals[-1] > 0, jnp.float32(chance), 0)
         return params.replace(replay=Replay(tasks, totals / totals[-1], chance))
 
+    def trained_on(self, params: Any) -> Sequence[Task]:
+        """Without `num_tasks` it draws none of those that can be written out."""
+        count = min(self.num_tasks or 0, MAX_SAMPLE)
+        made = tasks_of(self.generator, "", count) if count else ()
+        return [Task(task.name, task.demonstrations + task.tests, ()) for task in made]
+
     def summarise(self, means: Mapping[str, float]) -> dict[str, float | None]:
         return super().summarise(means) | {"level": means["level"]}
 
@@ -120,3 +129,8 @@ class EndlessEnv(ArcEnv):
         timestep = super()._timestep(state, *args)
         metrics = timestep.extras["episode_metrics"] | {"level": self.level_of(state.pair)}
         return timestep.replace(extras=timestep.extras | {"episode_metrics": metrics})
+
+
+def endless_env(level: int, settings: Generation, **fields: Any) -> EndlessEnv:
+    generator = make_generator(level, settings.primitives, fields["layout"].n)
+    return EndlessEnv(**fields, generator=generator, num_tasks=settings.num_tasks)

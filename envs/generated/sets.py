@@ -53,9 +53,12 @@ def first_tasks(
     scenario: str, count: int, canvas: int, primitives: Sequence[Callable[..., Any]] = ()
 ) -> list[Task]:
     """Those of an endless scenario that `env.generator.num_tasks=count` trains on."""
-    level, numbers = ENDLESS[scenario].level, np.arange(count)
-    generator = make_generator(level, primitives, canvas)
-    groups = np.resize(programs.LEVEL_CYCLES[level], count) - 1
+    return tasks_of(make_generator(ENDLESS[scenario].level, primitives, canvas), scenario, count)
+
+
+def tasks_of(generator: Generator, scenario: str, count: int) -> list[Task]:
+    numbers = np.arange(count)
+    groups = np.resize(programs.LEVEL_CYCLES[len(generator.groups)], count) - 1
     made, _ = jax.device_get(_generate(generator, True, numbers, groups))
     return [_as_task(scenario, generator, made, number, number) for number in range(count)]
 

@@ -3,7 +3,6 @@
 import dataclasses
 import math
 import warnings
-from collections.abc import Mapping
 from functools import cache
 from typing import Annotated, Any, Literal
 
@@ -11,14 +10,19 @@ import numpy as np
 from pydantic import Field, PositiveFloat
 
 from arcbase.envs.errors import InputError, import_extra, near_matches
+from arcbase.envs.families import EnvSettings
 from arcbase.envs.interface import StepLimit
 from arcbase.envs.jumanji import problems
 from arcbase.envs.jumanji.adapter import JumanjiEnv
 from arcbase.envs.jumanji.solvers import MAX_CITIES, MAX_ITEMS
-from arcbase.envs.settings import EnvSettings
 
 MAX_ACTIONS = 100_000
 DEFAULT_STEP_LIMIT = 1000  # for an id without a time limit of its own
+_SIZES = {
+    "TSP-v1": ["num_cities"],
+    "Knapsack-v1": ["num_items", "total_budget"],
+    "Maze-v0": ["num_rows", "num_cols", "constant_maze"],
+}
 
 type Size = Annotated[int, Field(ge=2, le=1000)]
 type Built = tuple[JumanjiEnv, dict[str, Any]]
@@ -36,11 +40,16 @@ class JumanjiConfig(EnvSettings):
     max_episode_steps: StepLimit | None = None
     num_instances: Annotated[int, Field(ge=1, le=100_000)] = 256
 
+    def for_training(self, tasks: Any, canvas: None) -> Built:
+        """Without the exact solvers, which would run at every reset."""
+        return dataclasses.replace(_build(self), solved_exactly=False), {}
 
-def from_config(config: Mapping[str, Any]) -> tuple[Built, Built]:
-    """Training does without the exact solvers, which would run at every reset."""
-    env = _build(JumanjiConfig.check(config["env"], "env"))
-    return (dataclasses.replace(env, solved_exactly=False), {}), (env, {})
+    def for_evaluation(self, tasks: Any, canvas: None) -> Built:
+        return _build(self), {}
+
+    def unmet(self) -> dict[str, str]:
+        others = {name: keys for name, keys in _SIZES.items() if name != self.id}
+        return {f"env.{key}": f"env.id={name}" for name, keys in others.items() for key in keys}
 
 
 @cache  # The same settings then give the same object, and so the same compiled programs.

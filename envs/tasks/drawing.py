@@ -1,7 +1,6 @@
 """ARC's ten colours, and a grid as pixels or as text."""
 
 import numpy as np
-from PIL import ImageColor
 
 COLOURS = (
     *("#000000", "#0074D9", "#FF4136", "#2ECC40", "#FFDC00"),
@@ -13,7 +12,7 @@ PADDING, LINES = "#E4E4E4", "#555555"
 
 def pixels(grid: np.ndarray, cell: int = 16) -> np.ndarray:
     """uint8[H × cell, W × cell, 3]."""
-    table = np.array([ImageColor.getrgb(name) for name in (*COLOURS, LINES, PADDING)], np.uint8)
+    table = np.array([[*bytes.fromhex(name[1:])] for name in (*COLOURS, LINES, PADDING)], np.uint8)
     large = grid.repeat(cell, 0).repeat(cell, 1)
     rows, columns = np.indices(large.shape) % cell
     return table[np.where((large >= 0) & (rows * columns == 0), len(COLOURS), large)]

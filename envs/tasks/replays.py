@@ -8,7 +8,9 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageColor, ImageDraw, ImageFont
 
+from arcbase.envs.tasks.attempts import Attempt
 from arcbase.envs.tasks.drawing import COLOURS, LINES, PADDING
+from arcbase.envs.tasks.files import MAX_SIDE, Task, padded
 
 _MARGIN, _LINE, _COLUMNS = 10, 17, 8  # pixels, pixels, panels in a row of the strip
 
@@ -64,6 +66,7 @@ class ProgramReplay:
     grids: np.ndarray  # [P, T + 1, H, W]
     layers: np.ndarray  # likewise, and -1 where no cell is selected
     outputs: np.ndarray  # [P, H, W]
+    rests_on: str = ", hand-made operations"
 
     def verdict(self) -> list[str]:
         return ["right" if self.correct else "wrong"]
@@ -77,8 +80,18 @@ class ProgramReplay:
             kind = "input" if pair < self.num_demonstrations else "test input"
             panels += [panel(grids[0], kind), *map(panel, grids[1:], steps, layers[1:] >= 0)]
             panels.append(panel(self.outputs[pair, :n, :n], "output"))
-        heading = f"{self.title}\nanswer hidden, hand-made operations; {self.verdict()[0]}"
+        heading = f"{self.title}\nanswer hidden{self.rests_on}; {self.verdict()[0]}"
         return sheet(heading, panels, len(steps) + 2)
+
+
+def answer_replay(task: Task, attempt: Attempt) -> ProgramReplay:
+    """Of a solver that has no steps to show: the test inputs, and then its answers."""
+    steps = zip(task.tests, attempt.grids, strict=True)
+    grids = np.array([[padded(x, MAX_SIDE) for x in (pair.input, grid)] for pair, grid in steps])
+    outputs = np.array([padded(pair.output, MAX_SIDE) for pair in task.tests])
+    right = bool((grids[:, 1] == outputs)[outputs[:, 0, 0] >= 0].all())
+    words = [", ".join(attempt.program or ["answer"])]
+    return ProgramReplay(task.name, right, words, 0, grids, np.full_like(grids, -1), outputs, "")
 
 
 def save_replay(replay: Replay | ProgramReplay, folder: Path, name: str) -> list[Path]:

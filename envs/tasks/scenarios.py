@@ -10,7 +10,7 @@ from importlib import import_module, metadata, resources
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple
 
-from pydantic import Field, PositiveFloat
+from pydantic import Field, PositiveFloat, model_validator
 
 from arcbase.envs.errors import InputError, near_matches
 from arcbase.envs.settings import Settings
@@ -58,12 +58,24 @@ class Scenario(Settings):
     tasks: Annotated[tuple[TaskName, ...], Field(min_length=1)] | None = None
     mix: Annotated[dict[str, "Source"], Field(min_length=1)] | None = None  # of the name Mixture
 
+    @model_validator(mode="before")
+    @classmethod
+    def _a_name_will_do(cls, given: Any) -> Any:
+        return {"name": str(given)} if isinstance(given, str | int | float) else given
+
 
 class Source(Scenario):
     weight: PositiveFloat = 1.0  # its share of the episodes, among the others'
     # Of an endless scenario: how many tasks to make, and on what canvas.
     count: Annotated[int, Field(ge=1, le=MAX_SAMPLE)] | None = None
     canvas: Annotated[int, Field(ge=MIN_CANVAS, le=MAX_SIDE)] | None = None
+
+
+class Scenarios(NamedTuple):
+    """A run's tasks, with the test outputs that no environment gets."""
+
+    training: Sequence[Task] = ()  # none for an endless scenario
+    evaluation: Sequence[Task] = ()
 
 
 @dataclass(frozen=True)

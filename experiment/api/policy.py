@@ -11,14 +11,14 @@ import numpy as np
 
 from arcbase.agents.q_learning import QLearner
 from arcbase.envs import InputError, TimeStep
-from arcbase.envs.arc.build import Scenarios
-from arcbase.envs.tasks.files import tasks_in_memory
+from arcbase.envs.tasks.files import Task, tasks_in_memory
 from arcbase.envs.tasks.replays import Replay
-from arcbase.experiment.evaluation.attempts import answers_of
+from arcbase.experiment.answering.summary import grids_of
 from arcbase.experiment.evaluation.outputs import has_outputs, outputs
-from arcbase.experiment.evaluation.replays import places_of, play_pairs
+from arcbase.experiment.evaluation.replays import play_pairs
 from arcbase.experiment.launch.composition import load_config
-from arcbase.experiment.launch.prepare import prepare
+from arcbase.experiment.launch.drawn import all_places, plays_pairs
+from arcbase.experiment.launch.prepare import Saved, prepare_scoring
 from arcbase.experiment.launch.process import set_up_process
 from arcbase.experiment.launch.run import run
 from arcbase.experiment.launch.saved_policy import load_policy, one_seed
@@ -39,9 +39,11 @@ def load_run(
 ) -> "Policy":
     """The policy of one seed, by default the first. It takes the overrides that `evaluate` does."""
     set_up_process()
-    _, setup, _, params = load_policy(str(run_dir), overrides, str(checkpoint))
+    folder, setup, _, params = load_policy(str(run_dir), overrides, str(checkpoint))
     seed = one_seed(params, seed)
-    return Policy(setup, params[seed], seed)
+    return Policy(
+        setup, params[seed], seed, Saved(folder.record()["data"].get("canvas"), setup.env.pinned())
+    )
 
 
 @dataclass(frozen=True, repr=False)
@@ -51,14 +53,15 @@ class Policy:
     _setup: Setup
     params: Any
     seed: int
+    _saved: Saved
 
     @property
     def env(self) -> Any:
-        return self._setup.evaluator.env
+        return self._evaluator().env
 
     @property
     def env_params(self) -> Any:
-        return self._setup.evaluator.env_params
+        return self._evaluator().env_params
 
     def act(self, timestep: TimeStep, state: Any = None, key: Any = None) -> tuple[Any, Any]:
         """The greedy action, or with a key a sampled one; and the `state` for the next step."""
@@ -88,9 +91,10 @@ class Policy:
 
     def solve(self, task: Mapping[str, Any]) -> list[list[np.ndarray]]:
         """The two attempts at each of the task's test inputs."""
-        if self._setup.describe().get("answer_shown"):
+        tasks = self._new(task)
+        if not self._setup.solver:
             raise InputError("This policy needs the answer shown, so it can only play `episodes`.")
-        by_task = answers_of(self._on(task).evaluator, self.params, self.seed).attempts
+        by_task = grids_of(tasks, self._setup.answers(tasks, self.params, self.seed))
         return [grids[:2] for own in by_task.values() for grids in own]
 
     def episodes(self, task: Mapping[str, Any] | None = None) -> list[Replay]:
@@ -98,34 +102,34 @@ class Policy:
 
         Without a task, they are those of the run's evaluation.
         """
-        if not (setup := self._on(task)).evaluator.scenario:
-            raise InputError("`pixi run replay` draws the episodes of env=arc_task.")
-        shown = setup.describe()["answer_shown"]
-        places = [p for p in places_of(setup.scenarios.evaluation) if not (shown and p.is_test)]
-        return [replay for _, replay in play_pairs(setup.evaluator, self.params, self.seed, places)]
+        if not plays_pairs(setup := self._setup):
+            raise InputError("This run answers whole tasks, which `pixi run replay` draws.")
+        if task is not None:
+            tasks, values = self._new(task), setup.config.model_dump()
+            values["evaluation"] |= {"sets": None, "best_on": None}
+            canvas, side = self._saved.canvas or 1, max(each.side for each in tasks)
+            if side > canvas and not setup.evaluator.agent.ignores_canvas:
+                raise InputError(f"This network fits grids of up to {canvas} × {canvas} only.")
+            values["env"]["canvas"] = values["env"]["canvas"] and max(canvas, side)
+            setup = prepare_scoring(values, self._saved, True, tasks)
+        return [replay for _, replay in play_pairs(self.params, self.seed, all_places(setup))]
 
-    def _on(self, task: Mapping[str, Any] | None) -> Setup:
-        if not self._setup.scenarios.evaluation:
+    def _new(self, task: Mapping[str, Any]) -> list[Task]:
+        if not self._setup.scored.tasks:
             raise InputError("This run is not on ARC.")
-        if task is None:
-            return self._setup
-        if self._setup.parts.knows_own_tasks_only:
+        if self._setup.knows_own_tasks_only:
             raise InputError("This run has a policy or a vector for each of its own tasks only.")
-        tasks, values = tasks_in_memory(task), self._setup.config.model_dump()
-        canvas, given = self._setup.describe()["canvas"], values["env"]["canvas"]
-        given = given and max(given, *(each.side for each in tasks))
-        values["env"] |= {"scenario": {"name": "Custom"}, "canvas": given}
-        values["evaluation"] |= {"sets": None, "best_on": None}
-        setup = prepare(values, Scenarios(tasks, tasks), canvas, own_tasks=True)
-        wanted = jax.eval_shape(setup.parts.agent.init_params, jax.random.key(0))
-        if jax.tree.map(np.shape, wanted) != jax.tree.map(np.shape, self.params):
-            raise InputError(f"This network fits grids of up to {canvas} × {canvas} only.")
-        return setup
+        return tasks_in_memory(task)
+
+    def _evaluator(self) -> Any:
+        if not self._setup.agent:
+            raise InputError("This run is a solver's, which takes no actions: use solve.")
+        return self._setup.evaluator
 
     def _agent(self) -> Any:
-        if self._setup.parts.num_policies:
+        if self._setup.num_policies:
             raise InputError("This run has a policy for each task: use episodes.")
-        return self._setup.parts.agent
+        return self._evaluator().agent
 
     def _outputs(self, timestep: TimeStep, state: Any) -> tuple[np.ndarray, float]:
         if not has_outputs(agent := self._agent()):

@@ -1,34 +1,33 @@
 """Scores any callable on test pairs, under the protocol of our own runs."""
 
+import inspect
 import threading
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+import jax
 import numpy as np
 
+from arcbase.agents.solver import Solver
 from arcbase.envs import InputError
-from arcbase.envs.arc.build import (
-    evaluation_scenario,
-    for_evaluation,
-    read_scenarios,
-    side_of_answers,
-)
 from arcbase.envs.arc.replies import read_reply
-from arcbase.envs.gym.arc import adapter
+from arcbase.envs.arc.text import parse_action
+from arcbase.envs.registry import read_scenarios
+from arcbase.envs.tasks.attempts import Attempt
 from arcbase.envs.tasks.drawing import grid_text, live
 from arcbase.envs.tasks.files import Task
 from arcbase.envs.tasks.parsing import parse_grid
-from arcbase.experiment.api.transcript import Call, Transcript
+from arcbase.experiment.answering.contamination import TrainedOn
+from arcbase.experiment.answering.loop import Answer, answer
+from arcbase.experiment.answering.policy import from_samples, joined
+from arcbase.experiment.answering.summary import hashes_of, summary_of, write_answers
 from arcbase.experiment.errors import warn
-from arcbase.experiment.evaluation import heldout
-from arcbase.experiment.evaluation.contamination import TrainedOn
-from arcbase.experiment.evaluation.summary import scores_of_attempts
 from arcbase.experiment.launch.composition import load_config
+from arcbase.experiment.launch.prepare import Builder, Saved
 from arcbase.experiment.launch.process import set_up_process
-from arcbase.experiment.schema import Config
+from arcbase.experiment.storage.answers import Log, transcript
 from arcbase.experiment.storage.provenance import provenance
 from arcbase.experiment.storage.run_folder import LAUNCH_KEYS, RunFolder, differences
 
@@ -37,6 +36,7 @@ This is an ARC puzzle. A grid has a row on each line, and each digit from 0 to 9
 rule turns every demonstration's input into its output. Find it, and apply it to the last input. \
 End your reply with the whole output grid in a code fence, written in the same way."""
 MAX_UNREAD = 3  # replies in a row, which end an attempt
+_ASYNC = "The agent is async. Give a plain function, and `workers` for several calls at a time."
 
 
 @dataclass(frozen=True)
@@ -46,16 +46,18 @@ class Observation:
     demonstrations: list[tuple[np.ndarray, np.ndarray]]
     input: np.ndarray
     grid: np.ndarray  # as edited so far
-    attempt: int  # 1 or 2
+    attempt: int  # 1 or 2, or up to `evaluation.samples`
     step: int  # from 0
     error: str | None  # why the previous action could not be read
     channels: np.ndarray  # as the environment gives them
     action_mask: np.ndarray
+    sampling: bool = False  # If so, every attempt is asked for alike, and they vote.
 
     @property
     def prompt(self) -> str:
         """The instructions and the task, for a language model."""
-        again = "\n\nThis is a second attempt: give your next best answer." * (self.attempt == 2)
+        second = self.attempt == 2 and not self.sampling
+        again = "\n\nThis is a second attempt: give your next best answer." * second
         return f"{INSTRUCTIONS}{again}\n\n{self._text(with_grid=False)}"
 
     def __str__(self) -> str:
@@ -86,33 +88,49 @@ def score_agent(
     `workers` threads call it at a time. The same `run_dir` goes on from its transcript.
     """
     set_up_process()
+    if any(map(inspect.iscoroutinefunction, (agent, type(agent).__call__))):
+        raise InputError(_ASYNC)
     values = load_config(["env.observation_wrappers.answer_grid=false", *overrides])
-    values |= {"agent": {"name": name}, "network": {}, "run_dir": str(run_dir)}
-    seed, folder = Config.check(values).arch.seed, RunFolder(run_dir)
-    if values["env"].get("observation_wrappers", {}).get("answer_grid", True):
-        raise InputError("An agent is scored on ARC, with the answer hidden.")
-    if workers < 1 or values["env"]["wrappers"]:
-        raise InputError("An agent is scored with at least one worker, and no env.wrappers.")
-    tasks = read_scenarios(values).evaluation
-    sides = side_of_answers(values, [evaluation_scenario(values)]) or 1, *(t.side for t in tasks)
-    env, params = for_evaluation(values, tasks, canvas=values["env"]["canvas"] or max(sides))
+    builder = Builder.of(values := values | {"run_dir": str(run_dir)}, Saved())
+    config, env, folder = builder.config, builder.env, RunFolder(run_dir)
+    if not env.answer_side or env.whole_tasks:
+        raise InputError("An agent is scored on env=arc, with the answer hidden.")
+    if workers < 1 or builder.wrappers or config.arch.num_seeds > 1:
+        raise InputError("An agent is scored with one seed, a worker or more, and no env.wrappers.")
+    tasks, sets = read_scenarios(env, config.evaluation.scenario, False)[1], builder.read_sets()
     if not any(task.tests for task in tasks):
         raise InputError("These tasks have no test inputs.")
+    canvas: Any = env.canvas_for(
+        [t for own in (tasks, *sets.values()) for t in own], builder.scenarios()
+    )
     # What the agent was trained on is unknown, so there is no `task_hash`.
-    data = env.describe() | {"test_output_hash": heldout.hash_test_outputs(tasks)}
-    data["evaluation_task_hash"] = data.pop("task_hash")
+    data = {"answer_shown": False, "num_tasks": len(tasks), "canvas": canvas} | hashes_of(
+        tasks, sets
+    )
+    seed, unknown, unread = config.arch.seed, TrainedOn(set(), None), list[tuple]()
+
+    def scores(own: Sequence[Task], prefix: str = "") -> dict[str, Any]:
+        given = {"agent": agent, "samples": config.evaluation.samples, "canvas": canvas}
+        given |= {"transcript": calls, "prefix": prefix, "unread": unread}
+        solver = _Outside(env=env, network=builder.network, num_updates=0, **given)
+        answers = {seed: answer(solver, own, seed, workers)}
+        if not prefix:
+            write_answers(folder, folder.path.name, own, unknown, answers)
+        return summary_of(own, unknown, {}, answers, canvas)
+
     with folder.locked():
-        _begin(folder, {k: v for k, v in values.items() if k not in LAUNCH_KEYS}, data)
-        player = _Player(agent, env, params, Transcript(folder.path / "transcript.jsonl"))
-        attempts = player.attempts(workers)
-        if unread := len(player.unread):
-            warn(f"{unread} of the agent's replies had no grid or action, and each lost a step.")
-        key, canvas = heldout.AnswerKey(tasks, TrainedOn(set(), None)), env.describe()["canvas"]
-        facts = {"step": 0, "unread_actions": unread, **data, **provenance()}
-        folder.write_answers(
-            None, heldout.submission(attempts), key.gallery(folder.path.name, attempts)
-        )
-        folder.write_summary(facts | scores_of_attempts(tasks, key, attempts, seed, canvas))
+        stored = {key: x for key, x in values.items() if key not in LAUNCH_KEYS}
+        _begin(folder, stored | {"agent": {"name": name}, "network": {}}, data)
+        calls = transcript(folder.path)
+        summary = {"step": 0, **data, **provenance(), **scores(tasks)}
+        for key, own in sets.items():
+            hashes = {x: data[f"{key}/{x}"] for x in ("task_hash", "test_output_hash")}
+            summary.setdefault("sets", {})[key] = scores(own, f"{key}/") | hashes
+        if unread:
+            warn(
+                f"{len(unread)} of the agent's replies had no grid or action, and each lost a step."
+            )
+        folder.write_summary(summary | {"unread_actions": len(unread)})
         folder.mark(finished=True, data=data)
     return folder.summary()
 
@@ -120,70 +138,89 @@ def score_agent(
 def _begin(folder: RunFolder, config: dict[str, Any], data: dict[str, Any]) -> None:
     """A finished folder is refused, since the callable may be another by now."""
     if not folder.holds_run():
-        return folder.create(config, data, 1, set())
+        return folder.create(config, data, set(), None, planned_updates=1)
     record = folder.record()
-    same_tasks = record["data"]["evaluation_task_hash"] == data["evaluation_task_hash"]
-    if record["finished"] or differences(folder.config(), config) or not same_tasks:
+    same = all(x == data.get(key) for key, x in record["data"].items() if key.endswith("task_hash"))
+    if record["finished"] or differences(folder.config(), config) or not same:
         which = "a run" if record["finished"] else "another agent's or other tasks' run"
         raise InputError(f"{folder.path} holds {which} already. Use another run_dir.")
     return None
 
 
-class _Player:
-    """Plays each test input twice. The environment holds no test output."""
+@dataclass(frozen=True, kw_only=True)
+class _Outside(Solver):
+    """Plays each test input with the callable. The environment holds no test output."""
 
-    def __init__(
-        self, agent: Callable[[Observation], Any], env: Any, params: Any, transcript: Transcript
-    ) -> None:
-        self.agent, self.env, self.params, self.transcript = agent, env, params, transcript
-        self.unread: list[Call] = []
-        self._own, self._stopped = threading.local(), threading.Event()
+    agent: Callable[[Observation], Any]
+    samples: int | None
+    canvas: int
+    transcript: Log
+    prefix: str  # of the tasks' names in the transcript
+    unread: list[tuple]
+    stopped: threading.Event = field(default_factory=threading.Event)
 
-    def attempts(self, workers: int) -> dict[str, list[list[np.ndarray]]]:
+    def stop(self) -> None:
         """After a failure or Ctrl-C no call is begun, and those under way are waited for."""
-        tests = [(task, test) for task in self.env.tasks for test in range(len(task.tests))]
-        first = len(self.env.episode_names())
-        jobs = [(first + i, *test, number) for i, test in enumerate(tests) for number in (1, 2)]
-        with ThreadPoolExecutor(workers) as pool:
-            try:
-                grids = iter([*(pool.map if workers > 1 else map)(self._guarded, jobs)])
-            finally:
-                self._stopped.set()
-        return {t.name: [[next(grids), next(grids)] for _ in t.tests] for t in self.env.tasks}
+        self.stopped.set()
 
-    def _guarded(self, job: tuple[int, Task, int, int]) -> Any:
-        try:
-            return self._attempt(*job)
-        except BaseException:
-            self._stopped.set()
-            raise
+    def __call__(self, task: Task, seed: int) -> Any:
+        built, numbers = self.env.for_answering(task, self.canvas, False, 0), self.samples or 2
+        each = [
+            [Attempt([self._attempt(*built, task, test, n + 1)]) for n in range(numbers)]
+            for test in range(len(task.tests))
+        ]
+        return from_samples(each, self.samples) if self.samples else Answer(joined(each))
 
-    def _attempt(self, index: int, task: Task, test: int, number: int) -> np.ndarray:
-        if not hasattr(self._own, "gym"):
-            self._own.gym = adapter(self.env, self.params, None, False)
-        gym, space, error, in_a_row = self._own.gym, self.env.action_space(self.params), None, 0
-        seen, _ = gym.start(0, index)
-        for step in range(self.env.max_episode_steps):
-            if self._stopped.is_set() or in_a_row == MAX_UNREAD:
+    def _attempt(self, env: Any, params: Any, task: Task, test: int, number: int) -> np.ndarray:
+        space, error, in_a_row = env.action_space(params), None, 0
+        state, now = _reset(env, params, env.test_episodes()[test])
+        for step in range(env.max_episode_steps):
+            if self.stopped.is_set() or in_a_row == MAX_UNREAD or now.last():
                 break
-            if (call := (task.name, test + 1, number, step)) in self.transcript.replies:
-                reply = self.transcript.replies[call]
-            else:
+            if (
+                call := (self.prefix + task.name, test + 1, number, step)
+            ) not in self.transcript.rows:
                 pairs: Any = [tuple(map(np.array, pair)) for pair in task.demonstrations]
+                seen, mask = np.array(now.observation), np.array(now.action_mask)
                 grids = pairs, task.tests[test].input.copy(), live(seen[..., 0])
-                given = Observation(*grids, number, step, error, seen.copy(), gym.action_masks())
-                reply = self.transcript.add(call, str(given), self.agent(given))
+                given = Observation(*grids, number, step, error, seen, mask, bool(self.samples))
+                self.transcript.add(call, {"observation": str(given), "reply": self._reply(given)})
             try:
+                reply = self.transcript.rows[call]["reply"]
                 is_text = isinstance(reply, str)
                 reply = read_reply(space, reply) if is_text else parse_grid(reply, "The answer")
                 if not isinstance(reply, str):
                     return reply
-                seen, _, submitted, *_ = gym.step(reply)
+                state, now = _step(env, params, state, parse_action(space, reply))
+                error, in_a_row = None, 0
             except InputError as cause:
                 error, in_a_row = str(cause), in_a_row + 1
                 self.unread.append(call)
-                continue
-            error, in_a_row = None, 0
-            if submitted:
-                break
-        return live(seen[..., 0])
+        return live(np.asarray(now.observation[..., 0]))
+
+    def _reply(self, observation: Observation) -> Any:
+        """One of another type is a fault of the callable, which asking again would not mend."""
+        reply = self.agent(observation)
+        if inspect.isawaitable(reply):
+            getattr(reply, "close", lambda: None)()
+            raise InputError(_ASYNC)
+        cells = jax.tree.leaves(reply) if isinstance(reply, list | tuple) else [reply]
+        numeric = all(
+            isinstance(x, int | float | np.generic | np.ndarray | jax.Array) for x in cells
+        )
+        if not (isinstance(reply, str) or (numeric and np.iterable(reply))):
+            raise InputError(
+                f"The agent returned {type(reply).__name__}: {reply!r:.80}. It must return text, "
+                "or a grid as an array or as lists of numbers."
+            )
+        return reply
+
+
+@jax.jit(static_argnums=0)
+def _reset(env: Any, params: Any, index: int) -> Any:
+    return env.reset(jax.random.key(0), params, index)
+
+
+@jax.jit(static_argnums=0)
+def _step(env: Any, params: Any, state: Any, action: Any) -> Any:
+    return env.step(state, action, params)

@@ -2,16 +2,17 @@
 
 import argparse
 import json
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from contextlib import nullcontext
+from typing import Any
 
 from arcbase.envs import InputError
+from arcbase.experiment.answering.contamination import TrainedOn
 from arcbase.experiment.commands.arguments import output_path, saved_policy_parser
 from arcbase.experiment.errors import explained_memory, warn
-from arcbase.experiment.evaluation.contamination import TrainedOn
+from arcbase.experiment.evaluation.episodes import Episodes
 from arcbase.experiment.evaluation.playback import recorded
-from arcbase.experiment.evaluation.scores import Results
-from arcbase.experiment.evaluation.summary import final_scores
+from arcbase.experiment.evaluation.scores import Table, table_of
 from arcbase.experiment.launch.process import command
 from arcbase.experiment.launch.saved_policy import LESS_MEMORY, load_policy
 from arcbase.experiment.launch.setup import Setup
@@ -53,44 +54,48 @@ def main(argv: list[str] | None = None) -> None:
         trained_on = TrainedOn.stored(folder)
         answers = _answer_files(setup, params) if args.answers else []
         _check(args, setup, answers)
-        names = setup.evaluator.env.episode_names()
-        by_seed, episodes = {seed: Results(setup.evaluator.env) for seed in params}, []
-        bare = setup.evaluator.env.unwrapped
-        kept: list[Episode] = []
-        for seed, results in by_seed.items():
-            for batch in setup.evaluator.play(params[seed], seed, bool(args.dataset or args.npz)):
-                results.add(batch)
-                if args.dataset:
-                    kept.extend(recorded(bare, batch, f"seed {seed}"))
-                if args.npz:
-                    episodes += [
-                        episode_arrays(batch, i, names, seed) for i in range(len(batch.reward))
-                    ]
-
-        facts = {"format_version": FORMAT_VERSION, "step": step, **setup.describe()}
-        tasks = setup.scenarios.evaluation
+        facts = {"format_version": FORMAT_VERSION, "step": step, **setup.data}
+        played = _record(args, setup, params, facts) if args.dataset or args.npz else None
         out = RunFolder(args.answers) if answers else None
         with replacing(out.path, ANSWERS, answers) if out else nullcontext():
-            given = setup.evaluator, tasks, trained_on, params, by_seed
-            scores = facts | final_scores(*given, out, folder.path.name)
-        if setup.sets:
-            scores["sets"] = {n: own.scores(trained_on, params) for n, own in setup.sets.items()}
+            scores = facts | setup.scores(setup.scored, trained_on, params, played, out=out)
+        if sets := {name: setup.scores_of_set(name, trained_on, params) for name in setup.sets}:
+            scores["sets"] = sets
         console.show_tasks(scores["per_task"])
         console.show_summary(scores)
         if args.json:
             with writing(args.json):
                 args.json.write_text(json.dumps(scores, indent=2) + "\n")
-        if args.dataset:
-            with writing(args.dataset):
-                write_dataset(args.dataset, Dataset(kept, settings_of(bare)))
-        if args.npz:
-            with writing(args.npz):
-                write_episodes(args.npz, episodes, facts)
+
+
+def _record(args: argparse.Namespace, setup: Setup, params: Any, facts: Any) -> dict[int, Table]:
+    """Plays the evaluation's episodes step by step, and writes them."""
+    env, kept, arrays = setup.evaluator.env, list[Episode](), list[Any]()
+    names = env.episode_names()
+
+    def batches(seed: int) -> Iterator[Episodes]:
+        for batch in setup.evaluator.play(params[seed], seed):
+            if args.dataset:
+                kept.extend(recorded(env.unwrapped, batch, f"seed {seed}"))
+            if args.npz:
+                arrays.extend(
+                    episode_arrays(batch, i, names, seed) for i in range(len(batch.reward))
+                )
+            yield batch
+
+    tables = {seed: table_of(env, batches(seed)) for seed in params}
+    if args.dataset:
+        with writing(args.dataset):
+            write_dataset(args.dataset, Dataset(kept, settings_of(env.unwrapped)))
+    if args.npz:
+        with writing(args.npz):
+            write_episodes(args.npz, arrays, facts)
+    return tables
 
 
 def _answer_files(setup: Setup, seeds: Collection[int]) -> list[str]:
-    has_tests = any(task.tests for task in setup.scenarios.evaluation)
-    if not has_tests or setup.describe()["answer_shown"]:
+    has_tests = any(task.tests for task in setup.scored.tasks)
+    if not has_tests or not setup.solver:
         warn("--answers has no effect: it needs ARC test inputs, with the answer hidden.")
         return []
     suffixes = [f"_seed{seed}" * (seed != min(seeds)) for seed in seeds]
@@ -98,7 +103,9 @@ def _answer_files(setup: Setup, seeds: Collection[int]) -> list[str]:
 
 
 def _check(args: argparse.Namespace, setup: Setup, answers: list[str]) -> None:
-    if args.dataset and setup.evaluator.scenario and setup.config.env["wrappers"]:
+    if (args.dataset or args.npz) and not setup.agent:
+        raise InputError("A solver plays no episodes to record. --answers writes its attempts.")
+    if args.dataset and setup.evaluator.env.unwrapped.replayable and setup.config.env["wrappers"]:
         raise InputError("A data set of ARC is replayed without env.wrappers. Use --npz.")
     folder = RunFolder(args.answers).path if answers else None
     files = (args.json, SCORES), (args.dataset, DATASET), (args.npz, EPISODES)

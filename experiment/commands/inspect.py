@@ -1,19 +1,15 @@
 """arcbase-inspect RUN [overrides]: one page on how a saved policy plays each pair."""
 
 from collections.abc import Iterator
-from operator import itemgetter
 from typing import Any
 
-import jax
 import numpy as np
 
 from arcbase.agents.q_learning import QLearner
 from arcbase.analysis import inspection
 from arcbase.analysis.inspection import ACTION_VALUES, PROBABILITIES, Scale, Step
-from arcbase.envs import InputError
 from arcbase.envs.arc.operations import Op
 from arcbase.envs.arc.text import action_words, operation_words
-from arcbase.envs.arc_task.environment import TaskEnv
 from arcbase.envs.spaces import BoxSpace, GridSpace, MaskSpace
 from arcbase.experiment.commands.arguments import (
     output_path,
@@ -21,16 +17,15 @@ from arcbase.experiment.commands.arguments import (
     saved_policy_parser,
 )
 from arcbase.experiment.errors import explained_memory
-from arcbase.experiment.evaluation.attempts import answers_of
-from arcbase.experiment.evaluation.episodes import Evaluator
 from arcbase.experiment.evaluation.outputs import along, has_outputs
 from arcbase.experiment.evaluation.playback import actions_of
-from arcbase.experiment.evaluation.programs import replay_of
-from arcbase.experiment.evaluation.replays import Place, places_of, play_pairs
+from arcbase.experiment.evaluation.replays import Place, play_pairs
+from arcbase.experiment.launch.drawn import all_places, answer_replays, plays_pairs
 from arcbase.experiment.launch.process import command
 from arcbase.experiment.launch.saved_policy import LESS_MEMORY, load_policy, one_seed
 from arcbase.experiment.launch.setup import Setup
 from arcbase.experiment.loggers import console
+from arcbase.experiment.storage.answers import answer_log
 from arcbase.experiment.storage.outputs import INSPECTION, check_outputs, writing
 
 _LIKELIEST = 5
@@ -49,24 +44,22 @@ def main(argv: list[str] | None = None) -> None:
     with command(), explained_memory(LESS_MEMORY):
         refuse_scoring_keys(args.overrides)
         folder, setup, step, by_seed = load_policy(args.run, args.overrides, args.checkpoint)
-        seed, evaluator = one_seed(by_seed, args.seed), setup.evaluator
-        out, policy = args.out or folder.path / "inspect.html", evaluator.settings.policy
-        if not (tasks := setup.scenarios.evaluation):
-            raise InputError("Only ARC episodes can be inspected.")
+        seed, by_pair = one_seed(by_seed, args.seed), plays_pairs(setup)
+        out, policy = args.out or folder.path / "inspect.html", setup.config.evaluation.policy
         check_outputs([(out, INSPECTION)])
 
-        answer = "shown" if setup.describe()["answer_shown"] else "hidden"
+        answer = "shown" if setup.data["answer_shown"] else "hidden"
         about = f"Seed {seed}, after {step:,} steps, with evaluation.policy={policy}. "
         about += f"The answer was {answer}. "
-        scale = ACTION_VALUES if isinstance(evaluator.agent, QLearner) else PROBABILITIES
-        if isinstance(env := evaluator.env.unwrapped, TaskEnv):
-            found = answers_of(evaluator, by_seed[seed], seed).programs
-            replays = (replay_of(env, task, found[task.name]["actions"]) for task in tasks)
-            entries = [*map(inspection.program_entry, replays)]
-            about += "The operations are hand-made. Dots mark the layer."
-        else:
+        scale = ACTION_VALUES if isinstance(setup.agent, QLearner) else PROBABILITIES
+        if by_pair:
             entries = [*_entries(setup, by_seed[seed], seed, scale)]
             about += "Values are on the agent's scale."
+        else:
+            log = None if args.overrides else answer_log(folder.path, writes=False)
+            replays = answer_replays(setup, setup.scored.tasks, by_seed[seed], seed, log)
+            entries = [*map(inspection.program_entry, replays)]
+            about += "The operations are hand-made. Dots mark the layer." * setup.env.whole_tasks
         with writing(out):
             given = folder.path.name, about, scale, _REASONS[policy], entries
             out.write_text(inspection.inspection_page(*given), "utf-8", "backslashreplace")
@@ -74,19 +67,14 @@ def main(argv: list[str] | None = None) -> None:
 
 
 def _entries(setup: Setup, params: Any, seed: int, scale: Scale) -> Iterator[dict[str, Any]]:
-    evaluator, tasks = setup.evaluator, setup.scenarios.evaluation
-    shown, names = setup.describe()["answer_shown"], [task.name for task in tasks]
-    places = [place for place in places_of(tasks) if not (shown and place.is_test)]
-    played = play_pairs(evaluator, params, seed, places)
-    for place, (episode, replay) in zip(places, played, strict=True):
-        own = params
-        if evaluator.per_task:
-            own = jax.tree.map(itemgetter(names.index(place.task.name)), params)
-        player = evaluator.for_tests if place.is_test else evaluator
-        yield inspection.entry(replay, _steps(player, own, place, actions_of(episode)), scale)
+    places = all_places(setup)
+    for place, (episode, replay) in zip(places, play_pairs(params, seed, places), strict=True):
+        own = place.evaluator.params_for(params, place.task.name)
+        yield inspection.entry(replay, _steps(own, place, actions_of(episode)), scale)
 
 
-def _steps(evaluator: Evaluator, params: Any, place: Place, actions: Any) -> Iterator[Step]:
+def _steps(params: Any, place: Place, actions: Any) -> Iterator[Step]:
+    evaluator = place.evaluator
     space: Any = evaluator.env.unwrapped.action_space(evaluator.env_params)
     if not (
         has_outputs(evaluator.agent) and isinstance(evaluator.agent.spec.action_space, GridSpace)

@@ -10,8 +10,7 @@ from rich.columns import Columns
 from rich.text import Text
 
 from arcbase.envs import InputError
-from arcbase.envs.arc.build import build
-from arcbase.envs.arc.config import ArcConfig, RewardConfig
+from arcbase.envs.arc.build import ArcConfig
 from arcbase.envs.arc.text import parse_action
 from arcbase.envs.tasks.drawing import COLOURS, live
 from arcbase.envs.tasks.files import MAX_SIDE, Task
@@ -65,7 +64,7 @@ def _played(task: Task, index: int, custom: list[str] | None) -> Dataset | None:
     pair = (task.demonstrations + task.tests)[index]
     settings = {"scenario": {"name": "Custom"}, "action": {"mode": "bbox", "custom": custom}}
     config = ArcConfig.check(settings | {"canvas": MAX_SIDE, "max_episode_steps": 10_000})
-    env, params = build(config, RewardConfig(), [Task(task.name, (pair,), ())])
+    env, params = config.for_evaluation([Task(task.name, (pair,), ())], MAX_SIDE)
     space, step, actions, rewards = env.action_space(params), jax.jit(env.step), [], []
     for other in (each for each in task.demonstrations if each is not pair):
         console.say(Columns(map(_drawn, ("input", "output"), other), padding=(0, 4)))  # type: ignore[arg-type]

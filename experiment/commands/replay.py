@@ -4,11 +4,10 @@ import argparse
 import glob
 import re
 from collections.abc import Iterable
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 
 from arcbase.envs import InputError
-from arcbase.envs.arc_task.environment import TaskEnv
 from arcbase.envs.tasks.replays import ProgramReplay, Replay, is_replay, save_replay
 from arcbase.envs.tasks.scenarios import find_task
 from arcbase.experiment.commands.arguments import (
@@ -17,12 +16,13 @@ from arcbase.experiment.commands.arguments import (
     saved_policy_parser,
 )
 from arcbase.experiment.errors import explained_memory, warn
-from arcbase.experiment.evaluation.programs import replay_of
-from arcbase.experiment.evaluation.replays import Place, places_of, play_pairs, recorded_replays
+from arcbase.experiment.evaluation.replays import Place, play_pairs, recorded_replays
+from arcbase.experiment.launch.drawn import all_places, answer_replays, plays_pairs
 from arcbase.experiment.launch.process import command
 from arcbase.experiment.launch.saved_policy import LESS_MEMORY, load_policy, one_seed
 from arcbase.experiment.launch.setup import Setup
 from arcbase.experiment.loggers import console
+from arcbase.experiment.storage.answers import answer_log
 from arcbase.experiment.storage.datasets import Dataset, read_dataset
 from arcbase.experiment.storage.outputs import Kind, check_outputs, make_folder, writing
 
@@ -75,28 +75,27 @@ def _of_run(args: argparse.Namespace) -> tuple[Path, str, Iterable[Replay | Prog
     folder, setup, _, params = load_policy(args.run, args.overrides, args.checkpoint)
     seed = one_seed(params, args.seed)
     out = args.out or folder.path / "replays"
-    if isinstance(env := setup.evaluator.env.unwrapped, TaskEnv):
-        if args.overrides or args.pair or seed != min(params) or args.checkpoint != "latest":
-            raise InputError("On env=arc_task, replay draws the first seed's final answers, whole.")
-        tasks, found = setup.scenarios.evaluation, folder.summary()["programs"]
+    if not plays_pairs(setup):
+        if args.pair:
+            raise InputError("This run answers whole tasks, so --pair has no place.")
+        tasks, log = setup.scored.tasks, None if args.overrides else answer_log(folder.path, False)
         tasks = [tasks[find_task(tasks, args.task, "of this run")]] if args.task else tasks
-        return out, f"seed{seed}", (replay_of(env, t, found[t.name]["actions"]) for t in tasks)
-    if not setup.evaluator.scenario:
-        raise InputError("Only ARC episodes can be drawn.")
+        own = (answer_replays(setup, [task], params[seed], seed, log) for task in tasks)
+        return out, f"seed{seed}", chain.from_iterable(own)
     places = _chosen(args, setup)
     if (args.episodes or 0) > len(places):
         warn(f"--episodes draws each pair once at most, and there are {len(places)}.")
     places = places if args.failed else places[: args.episodes or 4]
-    played = play_pairs(setup.evaluator, params[seed], seed, places)
+    played = play_pairs(params[seed], seed, places)
     return out, f"seed{seed}", (replay for _, replay in played)
 
 
 def _chosen(args: argparse.Namespace, setup: Setup) -> list[Place]:
     """Every task's first pair, then every task's second, and so on."""
-    if args.tests and setup.describe()["answer_shown"]:
+    if args.tests and setup.data["answer_shown"]:
         raise InputError("--tests needs the answer hidden: this policy would be shown it.")
-    tasks = setup.scenarios.evaluation
-    places = [place for place in places_of(tasks) if place.is_test == args.tests]
+    tasks = setup.scored.tasks
+    places = [place for place in all_places(setup) if place.is_test == args.tests]
     if args.task is not None:
         task = tasks[find_task(tasks, args.task, "of this run")]
         places = [place for place in places if place.task is task]

@@ -7,13 +7,14 @@ from pathlib import Path
 
 from arcbase.envs import InputError
 from arcbase.envs.tasks.files import task_hash
+from arcbase.experiment.answering.contamination import TrainedOn
+from arcbase.experiment.answering.scorer import hash_test_outputs
 from arcbase.experiment.commands.arguments import local_path
 from arcbase.experiment.errors import explained_memory, warn
-from arcbase.experiment.evaluation.contamination import TrainedOn
-from arcbase.experiment.evaluation.heldout import hash_test_outputs
 from arcbase.experiment.launch.process import command
 from arcbase.experiment.launch.saved_policy import LESS_MEMORY, load_policy
 from arcbase.experiment.loggers import console
+from arcbase.experiment.storage.answers import answer_log
 from arcbase.experiment.storage.collecting import finished_runs
 from arcbase.experiment.storage.run_folder import RunFolder
 
@@ -56,13 +57,14 @@ def _score(folder: RunFolder, sets: dict[str, str]) -> None:
         summary = folder.summary()
         if own := sets.keys() & (folder.config()["evaluation"]["sets"] or {}):
             raise InputError(f"It has {min(own)} among its evaluation.sets already.")
-        given = [f"evaluation.sets={{{listed}}}"], str(summary["step"] or "latest")
-        _, setup, _, params = load_policy(str(folder.path), *given, with_sets=True)
+        asked = [f"evaluation.sets={{{listed}}}"], str(summary["step"] or "latest")
+        _, setup, _, params = load_policy(str(folder.path), *asked, with_sets=True)
         for name, named in setup.sets.items():
             hashes = task_hash(named.tasks), hash_test_outputs(named.tasks)
             scores = summary.setdefault("sets", {}).get(name, {})
             if (scores.get("task_hash"), scores.get("test_output_hash")) != hashes:
-                scores = summary["sets"][name] = named.scores(TrainedOn.stored(folder), params)
+                given = name, TrainedOn.stored(folder), params, answer_log(folder.path)
+                scores = summary["sets"][name] = setup.scores_of_set(*given)
                 folder.write_summary(summary)
             metric = "task_accuracy" if summary["answer_shown"] else "test_accuracy"
             answer = "shown" if summary["answer_shown"] else "hidden"

@@ -2,8 +2,8 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
-from functools import cached_property, partial
+from dataclasses import dataclass, replace
+from functools import partial
 from itertools import pairwise
 from operator import itemgetter
 from typing import Any, NamedTuple
@@ -16,17 +16,11 @@ from jax import Array
 from arcbase.agents.interface import Agent, Params, PolicyState
 from arcbase.agents.learner import Learner
 from arcbase.agents.networks.cropping import is_worth_cropping
-from arcbase.envs.arc import grids
-from arcbase.envs.arc.environment import ArcEnv
-from arcbase.envs.arc.operations import Op
-from arcbase.envs.arc_task.environment import TaskEnv
 from arcbase.envs.interface import Action, Environment, EnvParams, EnvState, Obs, TimeStep
 from arcbase.envs.jit import jit
-from arcbase.envs.tasks.scenarios import Scenario
 from arcbase.experiment.evaluation.loops import Loop, first_loop, skip_rounds
 from arcbase.experiment.keys import EVALUATIONS, key_for
 from arcbase.experiment.schema import Evaluation
-from arcbase.solvers.interface import TaskSolver
 
 _VALUES_PER_BATCH = 100_000  # of observations: bounds memory, and the wait after a signal
 _GPU_FACTOR = 64
@@ -61,13 +55,30 @@ class Evaluator:
     env_params: EnvParams
     agent: Agent
     settings: Evaluation
-    scenario: Scenario | None  # None outside ARC
-    per_task: bool  # If so, the parameters have an axis of tasks.
-    tests: "Evaluator | None" = None  # if test inputs need a larger canvas or more demonstrations
+    per_task: Sequence[str]  # If there are any, the parameters have an axis of these tasks.
 
-    @property
-    def for_tests(self) -> "Evaluator":
-        return self.tests or self
+    @classmethod
+    def of(
+        cls,
+        env: Environment,
+        params: EnvParams,
+        agent: Agent,
+        settings: Evaluation,
+        per_task: Sequence[str],
+    ) -> "Evaluator":
+        """With the agent told of this environment's sizes."""
+        spec = replace(
+            agent.spec,
+            observation_space=env.observation_space(params),
+            action_space=env.action_space(params),
+            max_episode_steps=env.max_episode_steps,
+        )
+        return cls(env, params, agent.replace(spec=spec), settings, per_task)
+
+    def params_for(self, params: Params, task: str) -> Params:
+        return (
+            jax.tree.map(itemgetter(self.per_task.index(task)), params) if self.per_task else params
+        )
 
     def play(self, params: Params, seed: int, record: bool = True) -> Iterator[Episodes]:
         """The evaluation's episodes, a few at a time."""
@@ -83,31 +94,21 @@ class Evaluator:
         tasks: Sequence[str],
         greedy: bool,
         record: bool = True,
-        draw: int = 0,
     ) -> Iterator[Episodes]:
-        """An episode for each index, whose task `tasks` names. Recorded ones come in order.
-
-        Another `draw` gives other samples.
-        """
+        """An episode for each index, whose task `tasks` names. Recorded ones come in order."""
         env, size = self.env, self._batch_size(len(indices), greedy)
         starts = [i for i in range(1, len(tasks)) if self.per_task and tasks[i] != tasks[i - 1]]
-        places = {name: place for place, name in enumerate(dict.fromkeys(env.episode_names()))}
 
         def batches(own: Params, start: int, stop: int) -> Iterator[tuple[_Batch, Array, int]]:
             for first in range(start, stop, size):
                 chosen = indices[first : min(first + size, stop)].astype(np.int32)
                 padded = np.pad(chosen, (0, size - len(chosen)), mode="edge")
-                agent, known = self.agent, own
-                if isinstance(agent, TaskSolver):  # Its programs run on the host.
-                    agent, known = agent.for_inputs(own, [self._inputs[i] for i in padded])
-                given = self.env_params, agent, known, padded, np.uint32(seed)
-                batch, key = _begin(env, *given, first + draw * len(indices))
+                given = self.env_params, self.agent, own, padded, np.uint32(seed), first
+                batch, key = _begin(env, *given)
                 yield batch, key, len(chosen)
 
         for start, stop in pairwise([0, *starts, len(tasks)] if tasks else []):
-            own = params
-            if self.per_task:
-                own = jax.tree.map(itemgetter(places[tasks[start]]), params)
+            own = self.params_for(params, tasks[start])
             play = partial(_play, env, greedy, self.env_params, self.agent, jax.device_put(own))
             if greedy and not record:
                 yield from _refilling(play, batches(own, start, stop), size)
@@ -126,16 +127,9 @@ class Evaluator:
         batch, key = _begin(self.env, *given, np.zeros(size, np.int32), np.uint32(seed), 0)
         _play(self.env, greedy, *given, batch, key, stop=0)
 
-    @cached_property
-    def _inputs(self) -> list[np.ndarray]:
-        """On ARC, by episode index: those of the demonstrations, and then of the test pairs."""
-        tasks = self.env.unwrapped.tasks  # type: ignore[attr-defined]
-        shown = [pair.input for task in tasks for pair in task.demonstrations]
-        return shown + [pair.input for task in tasks for pair in task.tests]
-
     def _batch_size(self, count: int, greedy: bool) -> int:
         more = 1 if jax.default_backend() == "cpu" else _GPU_FACTOR
-        if isinstance(self.env.unwrapped, TaskEnv):  # A planner makes batches of its own.
+        if self.env.unwrapped.costly_step:  # A planner makes batches of its own.
             return 1 if self.agent.uses_env_model else 16 * more
         space = self.agent.spec.action_space
         if greedy and isinstance(self.agent, Learner) and self.agent.ignores_canvas:
@@ -154,17 +148,17 @@ class Evaluator:
         """A step at a time, so that the compiled program need not hold whole episodes."""
 
         def latest() -> Episodes:
-            masks = None if self.scenario else batch.episodes.action_mask
+            masks = None if self.env.unwrapped.replayable else batch.episodes.action_mask
             step = batch.episodes._replace(episode_index=None, metrics={})
             return jax.tree.map(
                 lambda x: np.asarray(x)[rows].copy(), step._replace(action_mask=masks)
             )
 
-        steps = [latest()]
+        played = [latest()]
         while not np.asarray(batch.over).all():
-            batch = play(batch, key, first=len(steps) - 1, stop=len(steps))
-            steps.append(latest())
-        whole = jax.tree.map(lambda *each: np.stack(each, 1), *steps)
+            batch = play(batch, key, first=len(played) - 1, stop=len(played))
+            played.append(latest())
+        whole = jax.tree.map(lambda *each: np.stack(each, 1), *played)
         action, reward = jax.tree.map(lambda x: x[:, 1:], (whole.action, whole.reward))
         steps_taken = whole.observation, whole.action_mask, action, reward, whole.outcome
         return Episodes(*_rows(_ends(batch), rows)[:3], *steps_taken)
@@ -218,13 +212,22 @@ def _begin(
     first: int,
 ) -> tuple[_Batch, Array]:
     """A program apart, since a policy's first state can be slow to compile and suits both plays."""
-    reset_key, action_key = jax.random.split(jax.random.fold_in(key_for(seed, EVALUATIONS), first))
-    keys, space = jax.random.split(reset_key, len(indices)), agent.spec.action_space
+    key = jax.random.fold_in(key_for(seed, EVALUATIONS), first)
+    return begin(env, env_params, agent, params, indices, key)
+
+
+def begin(
+    env: Environment, env_params: EnvParams, agent: Agent, params: Params, indices: Any, key: Array
+) -> tuple[_Batch, Array]:
+    """The episodes of these indices at their start, and the key for their actions."""
+    (reset_key, action_key), bare = jax.random.split(key), env.unwrapped
+    keys = jax.random.split(reset_key, len(indices))
     state, timestep = jax.vmap(env.reset, (0, None, 0))(keys, env_params, indices)
     metrics, outcome = timestep.extras["episode_metrics"], _outcome(env, state, timestep)
-    if isinstance(bare := env.unwrapped, ArcEnv):
-        metrics, space = metrics | {"no_ops": jnp.zeros(len(keys))}, bare.action_space(env_params)
+    space = bare.action_space(env_params) if bare.replayable else agent.spec.action_space
     action = jax.tree.map(jnp.zeros_like, jax.eval_shape(jax.vmap(space.sample), keys))
+    counts = jax.vmap(bare.step_counts)(action, outcome, outcome)
+    metrics = metrics | {name: jnp.zeros(len(keys)) for name in counts}
     latest = timestep.observation, timestep.action_mask, action, timestep.reward
     policy_state = agent.initial_state(params, timestep.observation, False)
     over = jnp.zeros(len(keys), bool)
@@ -237,9 +240,7 @@ def _begin(
 
 
 def _outcome(env: Environment, state: EnvState, timestep: TimeStep) -> Any:
-    if not isinstance(bare := env.unwrapped, ArcEnv):
-        return timestep.extras.get("outcome")
-    return jax.vmap(partial(grids.unpack, bare.layout))(env.unwrapped_state(state).grid)
+    return jax.vmap(env.unwrapped.outcome_of)(env.unwrapped_state(state), timestep)
 
 
 def _play(*given: Any, first: int = 0, stop: int = 2**30, may_leave: int = 0) -> _Batch:
@@ -248,10 +249,9 @@ def _play(*given: Any, first: int = 0, stop: int = 2**30, may_leave: int = 0) ->
     return _steps(*given)
 
 
-@jit(static="env greedy")
-def _steps(
+def steps(
     env: Environment,
-    greedy: bool,
+    greedy: bool | Array,
     env_params: EnvParams,
     agent: Agent,
     params: Params,
@@ -263,21 +263,23 @@ def _steps(
 ) -> _Batch:
     def step(carry: tuple[Array, _Batch]) -> tuple[Array, _Batch]:
         t, (over, before, state, policy_state, loop) = carry
-        seen = before.observation, before.action_mask
-        policy_state, action = agent.at(env, state, env_params).play_with_state(
-            params, policy_state, *seen, jax.random.fold_in(key, t), greedy
-        )
+        seen = policy_state, before.observation, before.action_mask, jax.random.fold_in(key, t)
+        play = partial(agent.at(env, state, env_params).play_with_state, params, *seen)
+        if isinstance(greedy, bool):
+            policy_state, action = play(greedy)
+        else:
+            policy_state, action = jax.lax.cond(greedy, lambda: play(True), lambda: play(False))
         state, timestep = jax.vmap(env.step, (0, 0, None))(state, action, env_params)
         metrics, outcome = timestep.extras["episode_metrics"], _outcome(env, state, timestep)
-        if isinstance(env.unwrapped, ArcEnv):
+        if env.unwrapped.replayable:
             action = jax.vmap(env.unwrapped_action, (0, None))(action, env_params)
-            meant = ~jnp.isin(action["operation"], np.array([Op.SUBMIT, Op.COPY]))
-            no_op = meant & (outcome == before.outcome).all((1, 2))
-            skipped = 0 if loop is None else loop.skipped["no_ops"]
-            metrics = metrics | {"no_ops": before.metrics["no_ops"] - skipped + no_op}
-        if greedy and loop is not None:
+        counts = jax.vmap(env.unwrapped.step_counts)(action, before.outcome, outcome)
+        for name, count in counts.items():
+            skipped = 0 if loop is None else loop.skipped[name]
+            metrics = metrics | {name: before.metrics[name] - skipped + count}
+        if greedy is not False and loop is not None:
             limit, going_on = env.max_episode_steps, ~over & ~timestep.last()
-            given = loop, env.position(state), metrics, limit, going_on & (stop > limit)
+            given = loop, env.position(state), metrics, limit, going_on & (stop > limit) & greedy
             loop, metrics = jax.vmap(skip_rounds, (0, 0, 0, None, 0))(*given)
             metrics["was_truncated"] |= going_on & (metrics["episode_length"] >= limit)
         kept = partial(jax.vmap(jnp.where), over)
@@ -292,3 +294,6 @@ def _steps(
         return (carry[0] < stop) & ((~carry[1].over).sum() > may_leave)
 
     return jax.lax.while_loop(unfinished, step, (jnp.int32(first), batch))[1]
+
+
+_steps = jit(static="env greedy")(steps)

@@ -9,8 +9,7 @@ from typing import Any
 import jax
 import numpy as np
 
-from arcbase.envs.arc.build import build
-from arcbase.envs.arc.config import ArcConfig, RewardConfig
+from arcbase.envs.arc.build import ArcConfig
 from arcbase.envs.arc.environment import ArcEnv
 from arcbase.envs.arc.pair_table import PairTable, build_table
 from arcbase.envs.interface import Environment
@@ -24,7 +23,7 @@ def recorded(env: Environment, batch: Episodes, player: str) -> Iterator[Episode
     """`env` is the bare environment that played them."""
     tasks = {task.name: task for task in env.tasks} if isinstance(env, ArcEnv) else {}
     on_arc, names = bool(tasks), env.episode_names()
-    names += env.test_names() if isinstance(env, ArcEnv) else ()
+    names += tuple(task.name for task in tasks.values() for _ in task.tests)
     for row, index in enumerate(batch.episode_index):
         length, name = int(batch.metrics["episode_length"][row]), names[index]
         played = jax.tree.map(itemgetter(row), batch)
@@ -85,7 +84,7 @@ def with_observations(dataset: Dataset) -> Iterator[Episode]:
         yield from dataset.episodes
         return
     config = ArcConfig.check(dataset.settings.model_dump() | {"scenario": {"name": "Custom"}})
-    env, params = build(config, RewardConfig(), dataset.tasks)
+    env, params = config.for_evaluation(dataset.tasks, dataset.settings.canvas)
     table, rows = pair_rows(dataset, env)
     params = params.replace(pairs=table)
     reset, step = jax.jit(partial(env.reset, jax.random.key(0))), jax.jit(env.step)

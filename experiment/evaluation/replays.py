@@ -3,12 +3,12 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import groupby
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from arcbase.agents.interface import Params
-from arcbase.envs.arc.environment import SPACES, ArcEnv
+from arcbase.envs.arc.environment import SPACES
 from arcbase.envs.arc.text import action_text
 from arcbase.envs.spaces import GridSpace
 from arcbase.envs.tasks.files import Task
@@ -21,6 +21,7 @@ from arcbase.experiment.storage.datasets import Dataset, Episode
 class Place(NamedTuple):
     """Of a pair in an evaluation."""
 
+    evaluator: Evaluator
     episode_index: int
     task: Task
     pair: int  # among the task's demonstrations and then its test pairs
@@ -30,31 +31,28 @@ class Place(NamedTuple):
         return self.pair >= len(self.task.demonstrations)
 
 
-def places_of(tasks: Sequence[Task]) -> list[Place]:
-    """All the demonstrations, and then all the test pairs."""
+def places_of(evaluator: Evaluator, tasks: Sequence[Task]) -> list[Place]:
+    """Of all the demonstrations."""
     pairs = [(task, i) for task in tasks for i in range(len(task.demonstrations))]
-    pairs += [(t, len(t.demonstrations) + i) for t in tasks for i in range(len(t.tests))]
-    return [Place(index, *pair) for index, pair in enumerate(pairs)]
+    return [Place(evaluator, index, *pair) for index, pair in enumerate(pairs)]
 
 
 def play_pairs(
-    evaluator: Evaluator, params: Params, seed: int, places: Sequence[Place]
+    params: Params, seed: int, places: Sequence[Place]
 ) -> Iterator[tuple[Episode, Replay]]:
-    for is_test, alike in groupby(places, lambda place: place.is_test):
-        yield from _play(evaluator.for_tests if is_test else evaluator, params, seed, [*alike])
+    for _, alike in groupby(places, lambda place: id(place.evaluator)):
+        yield from _play(params, seed, [*alike])
 
 
-def _play(
-    evaluator: Evaluator, params: Params, seed: int, places: Sequence[Place]
-) -> Iterator[tuple[Episode, Replay]]:
-    env = evaluator.env.unwrapped
-    assert isinstance(env, ArcEnv)
+def _play(params: Params, seed: int, places: Sequence[Place]) -> Iterator[tuple[Episode, Replay]]:
+    evaluator = places[0].evaluator
+    env: Any = evaluator.env.unwrapped
     space, remaining = env.action_space(evaluator.env_params), iter(places)
     indices, names = np.array([p.episode_index for p in places]), [p.task.name for p in places]
     greedy = evaluator.settings.policy == "greedy"
     for batch in evaluator.play_these(params, seed, indices, names, greedy):
         for episode, seen in zip(recorded(env, batch, ""), batch.outcomes, strict=True):
-            _, task, pair = next(remaining)
+            *_, task, pair = next(remaining)
             episode = episode._replace(task=task, pair=pair)
             replay = replay_of(episode, seen[: len(episode.steps["rewards"]) + 1], space)
             yield episode, replay

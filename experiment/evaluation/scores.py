@@ -2,55 +2,49 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from statistics import fmean
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from arcbase.envs.arc_task.environment import TaskEnv
+from arcbase.agents.interface import Params
 from arcbase.envs.interface import Environment
-from arcbase.experiment.evaluation.episodes import Episodes
+from arcbase.experiment.evaluation.episodes import Episodes, Evaluator
 
 type Scores = dict[str, float | None]
 
 
-class Results:
-    """Collects episodes' metrics, and averages them over all episodes and over each task's."""
+class Table(NamedTuple):
+    """One seed's scores."""
 
-    def __init__(self, env: Environment) -> None:
-        self._env, self._names = env, env.episode_names()
-        self._by_task: dict[str, list[dict[str, float]]] = defaultdict(list)
-        self.ends: list[Episodes] = []  # of whole tasks, which answer their test inputs too
-        self.test_scores: Mapping[str, Scores] = {}  # by task, once the test pairs are scored
+    overall: Scores
+    per_task: dict[str, Scores]
 
-    def add(self, episodes: Episodes) -> None:
-        if isinstance(self._env.unwrapped, TaskEnv):
-            self.ends.append(Episodes(*episodes[:3]))
+
+def evaluate(evaluator: Evaluator, params: Params, seed: int) -> Table:
+    return table_of(evaluator.env, evaluator.play(params, seed, record=False))
+
+
+def table_of(env: Environment, batches: Iterable[Episodes]) -> Table:
+    """The episodes' metrics, averaged over all of them and over each task's."""
+    names, by_task = env.episode_names(), defaultdict(list)
+    for episodes in batches:
         for row, index in enumerate(episodes.episode_index):
-            metrics = {name: float(values[row]) for name, values in episodes.metrics.items()}
-            self._by_task[self._names[index]].append(metrics)
+            by_task[names[index]].append({k: float(x[row]) for k, x in episodes.metrics.items()})
+    per_task = {task: _summarised(env, by_task[task]) for task in dict.fromkeys(names)}
+    overall = _summarised(env, [row for rows in by_task.values() for row in rows])
+    if "accuracy" in overall:  # That counts each pair once, and this each task.
+        overall["task_accuracy"] = mean_of([*per_task.values()])["accuracy"]
+    return Table(overall, per_task)
 
-    def overall(self) -> Scores:
-        tests = _mean([*self.test_scores.values()]) if self.test_scores else {}
-        scores = tests | self._summarise([row for rows in self._by_task.values() for row in rows])
-        if "accuracy" in scores:  # That counts each pair once, and this each task.
-            scores["task_accuracy"] = _mean([*self.per_task().values()])["accuracy"]
-        return scores
 
-    def per_task(self) -> dict[str, Scores]:
-        return {
-            task: self.test_scores.get(task, {}) | self._summarise(self._by_task[task])
-            for task in dict.fromkeys(self._names)
-            if task in self._by_task
-        }
-
-    def _summarise(self, rows: list[dict[str, float]]) -> Scores:
-        means = {name: math.fsum(row[name] for row in rows) / len(rows) for name in rows[0]}
-        scores = self._env.summarise(means)
-        if "no_ops" in means:
-            scores["no_op_rate"] = means["no_ops"] / means["episode_length"]
-        return scores | {"edits": _edits(rows)} if "accuracy" in scores else scores
+def _summarised(env: Environment, rows: list[dict[str, float]]) -> Scores:
+    means = {name: math.fsum(row[name] for row in rows) / len(rows) for name in rows[0]}
+    scores = env.summarise(means)
+    if "no_ops" in means:
+        scores["no_op_rate"] = means["no_ops"] / means["episode_length"]
+    return scores | {"edits": _edits(rows)} if "accuracy" in scores else scores
 
 
 def _edits(rows: list[dict[str, float]]) -> float | None:
@@ -59,25 +53,25 @@ def _edits(rows: list[dict[str, float]]) -> float | None:
     return fmean(counts) if counts else None
 
 
-def combine_seeds(by_seed: Mapping[int, Results]) -> dict[str, Any]:
+def combine_seeds(by_seed: Mapping[int, Table]) -> dict[str, Any]:
     """The means over seeds as top-level keys, then the scores of each seed and of each task."""
-    per_seed = {str(seed): results.overall() for seed, results in by_seed.items()}
-    tasks = {str(seed): results.per_task() for seed, results in by_seed.items()}
+    per_seed = {str(seed): table.overall for seed, table in by_seed.items()}
+    tasks = {str(seed): table.per_task for seed, table in by_seed.items()}
     names = next(iter(tasks.values()))
-    return _mean([*per_seed.values()]) | {
+    return mean_of([*per_seed.values()]) | {
         "per_seed": per_seed,
-        "per_task": {name: _mean([each[name] for each in tasks.values()]) for name in names},
+        "per_task": {name: mean_of([each[name] for each in tasks.values()]) for name in names},
         "per_seed_and_task": tasks,
     }
 
 
-def _mean(rows: Sequence[Scores]) -> dict[str, Any]:
+def mean_of(rows: Sequence[Scores]) -> dict[str, Any]:
     """Each metric's mean over the rows in which it is defined."""
     defined = {name: [row[name] for row in rows if row[name] is not None] for name in rows[0]}
     return {name: float(np.mean(np.array(v))) if v else None for name, v in defined.items()}
 
 
-def metrics_row(env: Environment, results: Results, totals: Any) -> dict[str, Any]:
+def metrics_row(env: Environment, table: Table, totals: Any) -> dict[str, Any]:
     """The evaluation's scores, and under train/ the means since the previous evaluation."""
     training: dict[str, Any] = {"episodes": int(totals.num_episodes)}
     if totals.num_episodes:
@@ -85,4 +79,4 @@ def metrics_row(env: Environment, results: Results, totals: Any) -> dict[str, An
         training |= env.summarise(means)
     training |= {name: x / totals.num_updates for name, x in totals.diagnostics.items()}
     shown = {key: value for key, value in env.describe().items() if key == "answer_shown"}
-    return results.overall() | shown | {f"train/{name}": x for name, x in training.items()}
+    return table.overall | shown | {f"train/{name}": x for name, x in training.items()}

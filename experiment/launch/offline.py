@@ -12,7 +12,7 @@ from arcbase.agents.offline.recorded import RecordedActions, RecordedSteps
 from arcbase.agents.sources import Transition
 from arcbase.envs import InputError
 from arcbase.envs.arc.environment import ArcEnv
-from arcbase.experiment.evaluation.contamination import digest
+from arcbase.experiment.answering.contamination import digest
 from arcbase.experiment.evaluation.playback import on_canvas, pair_rows
 from arcbase.experiment.launch.setup import Setup
 from arcbase.experiment.loggers import console

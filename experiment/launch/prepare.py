@@ -1,221 +1,214 @@
 """From a config to everything that a run needs, with every check made and nothing compiled."""
 
+import inspect
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 import flax.linen as nn
 import jax
+import numpy as np
 
 from arcbase.agents.interface import Agent, Spec
-from arcbase.agents.learner import Learner
+from arcbase.agents.solver import Function, Solver
 from arcbase.agents.sources import Nothing
-from arcbase.envs import InputError, make_env
-from arcbase.envs.arc.build import (
-    Scenarios,
-    evaluation_scenario,
-    for_evaluation,
-    needs_fixed_set,
-    read_scenarios,
-    side_of_answers,
-)
-from arcbase.envs.arc.config import Augmentation
-from arcbase.envs.arc.environment import ArcEnv
-from arcbase.envs.arc_task import build as arc_task
-from arcbase.envs.generated.endless import EndlessEnv
-from arcbase.envs.interface import Environment, EnvParams
-from arcbase.envs.registry import wrapped
+from arcbase.envs import AutoReset, InputError
+from arcbase.envs.families import Built, EnvSettings
+from arcbase.envs.registry import Wrappers, parse_env, read_scenarios, wrapped
 from arcbase.envs.samplers import TaskSampler
-from arcbase.envs.settings import instantiate
+from arcbase.envs.settings import find_target, instantiate
 from arcbase.envs.tasks.files import Task, task_hash
-from arcbase.envs.tasks.scenarios import MIN_CANVAS, Scenario
+from arcbase.envs.tasks.scenarios import Scenario
+from arcbase.experiment.answering.loop import seed_for
+from arcbase.experiment.answering.policy import Policy
+from arcbase.experiment.answering.summary import hashes_of
 from arcbase.experiment.evaluation.episodes import Evaluator
-from arcbase.experiment.evaluation.named_sets import NamedSet, load_set
-from arcbase.experiment.launch.setup import Setup
-from arcbase.experiment.schema import Budget, Config
+from arcbase.experiment.launch.setup import Setup, TaskSet
+from arcbase.experiment.schema import Config
 from arcbase.experiment.training.update import Parts
-from arcbase.solvers.interface import TaskSolver, TaskSpec
-from arcbase.solvers.painters.head import Painter, Paints, that_paints
 
 
-def prepare(
-    values: Mapping[str, Any],
-    scenarios: Scenarios | None = None,
-    saved_canvas: int | None = None,
-    own_tasks: bool = False,
+class Saved(NamedTuple):
+    """What stored parameters bind a run to, whatever has become of the defaults."""
+
+    canvas: int | None = None
+    pinned: Mapping[str, Any] = {}  # as `EnvSettings.pinned` gave it
+
+
+def prepare(values: Mapping[str, Any], saved: Saved | None = None) -> Setup:
+    """For a run: a new one, or with `saved` one that goes on."""
+    builder = Builder.of(values, saved or Saved())
+    config, env = builder.config, builder.env
+    training, tasks = read_scenarios(env, config.evaluation.scenario)
+    sets = builder.read_sets()
+    every = [task for own in (training, tasks, *sets.values()) for task in own]
+
+    canvas = env.canvas_for(every, saved=builder.saved.canvas)
+    built = builder.wrapped(env.for_training(training, canvas))
+    agent = builder.agent(built)
+    if agent and not agent.ignores_canvas:  # It learns on the canvas that its answers may need.
+        wider = env.canvas_for(every, builder.scenarios(), builder.saved.canvas)
+        if wider != canvas:
+            canvas, built = wider, builder.wrapped(env.for_training(training, wider))
+            agent = builder.agent(built)
+    agent = agent and agent.loaded(built[0].unwrapped, built[1], training)
+    setup = builder.setup(agent, built, canvas, tasks, sets)
+    if agent is None:
+        return replace(setup, training_tasks=training)
+    if not (config.init_from or (saved and saved.canvas)):
+        agent.check_untrained()
+    return replace(setup, parts=builder.parts(agent, built, training), training_tasks=training)
+
+
+def prepare_scoring(
+    values: Mapping[str, Any], saved: Saved, own_tasks: bool, tasks: Sequence[Task] | None = None
 ) -> Setup:
-    """`scenarios` stands in for the tasks that the config names.
+    """For a saved policy, on these tasks or those of `evaluation`. No training task is read.
 
-    A saved policy keeps `saved_canvas` on its `own_tasks`, and elsewhere too if it needs that one.
+    It keeps its canvas on its `own_tasks`, and elsewhere too if it needs that one.
     """
-    config = Config.check(values)
-    if config.env.get("name") == "arc_task":
-        return _on_whole_tasks(config, values, scenarios or arc_task.read_scenarios(values))
-    arc = config.env.get("name", "arc") == "arc" and "_target_" not in config.env
-    if config.evaluation.sets and (not arc or config.arch.policy_per_task):
-        raise InputError("evaluation.sets needs one policy on ARC tasks.")
-    if not arc:
-        training, evaluation = make_env(values)
-        parts = _parts(config, *training, None)
-        main = Evaluator(*evaluation, parts.agent, config.evaluation, None, False)
-        return Setup(config, parts, main, _budget(config, parts), Scenarios())
-
-    scenarios = scenarios or read_scenarios(values)
-    sets = {name: load_set(name, given) for name, given in (config.evaluation.sets or {}).items()}
-    scenario = evaluation_scenario(values)
-    side = side_of_answers(values, [scenario, *(config.evaluation.sets or {}).values()])
-
-    def on_canvas(least: int) -> Parts:
-        needed = max(task.side for tasks in (*scenarios, *sets.values()) for task in tasks)
-        env = config.env | {"canvas": config.env.get("canvas") or max(needed, least)}
-        return _parts(config, *_for_training({**values, "env": env}, scenarios), side)
-
-    least = 1 if scenarios.training else MIN_CANVAS
-    parts = on_canvas(max(least, (saved_canvas or 1) * own_tasks))
-    if not _answers_on_any_canvas(parts.agent):
-        if (wanted := saved_canvas or side or 1) > parts.env.unwrapped.layout.n:
-            parts = on_canvas(wanted)
-        side = None
-
-    def evaluator(tasks: Sequence[Task]) -> Evaluator:
-        if parts.knows_own_tasks_only and task_hash(tasks) != task_hash(scenarios.training):
-            raise InputError(
-                "A policy or a vector per task knows the training tasks only, so it cannot be "
-                "evaluated on another evaluation.scenario."
-            )
-        return _evaluator(config, values, parts, tasks, side)
-
-    named = {name: NamedSet(tasks, evaluator(tasks)) for name, tasks in sets.items()}
-    main = evaluator(scenarios.evaluation)
-    return Setup(config, parts, main, _budget(config, parts), scenarios, named)
+    builder = Builder.of(values, saved)
+    env, sets = builder.env, builder.read_sets()
+    if tasks is None:
+        tasks = read_scenarios(env, builder.config.evaluation.scenario, training=False).evaluation
+    every = [task for own in (tasks, *sets.values()) for task in own]
+    canvas = env.canvas_for(every, saved=saved.canvas if own_tasks else None)
+    agent = builder.agent(built := builder.wrapped(env.for_evaluation(tasks, canvas)))
+    if agent and not agent.ignores_canvas and not own_tasks:
+        canvas = env.canvas_for(every, saved=saved.canvas)
+        agent = builder.agent(built := builder.wrapped(env.for_evaluation(tasks, canvas)))
+    return builder.setup(agent, built, canvas, tasks, sets)
 
 
-def _on_whole_tasks(config: Config, values: Mapping[str, Any], scenarios: Scenarios) -> Setup:
-    parts = _parts(config, *_for_training(values, scenarios), None)
+@dataclass(frozen=True)
+class Builder:
+    """The checked config, and the steps that both ways to a `Setup` take."""
 
-    def evaluator(tasks: Sequence[Task], scenario: Scenario) -> Evaluator:
-        settings = arc_task.TaskConfig.check(config.env, "env")
-        own = _playing(config, parts, *arc_task.for_evaluation(settings, tasks, scenario), None)
-        if _parameter_shapes(own.agent) != _parameter_shapes(parts.agent):
-            raise InputError("env=arc_task needs a network for any size, such as action_scorer.")
-        return own
+    config: Config
+    env: EnvSettings
+    wrappers: Wrappers
+    network: nn.Module
+    saved: Saved
 
-    named = {}
-    for name, given in (config.evaluation.sets or {}).items():
-        scenario = Scenario(name=given if isinstance(given, str) else given.get("name", ""))
-        named[name] = NamedSet(tasks := load_set(name, given), evaluator(tasks, scenario))
-    main = evaluator(scenarios.evaluation, evaluation_scenario(values))
-    return Setup(config, parts, main, _budget(config, parts), scenarios, named)
+    @classmethod
+    def of(cls, values: Mapping[str, Any], saved: Saved) -> "Builder":
+        config = Config.check(values)
+        env, wrappers = parse_env({**values, "env": config.env | dict(saved.pinned)})
+        return cls(config, env, wrappers, instantiate("network", config.network, nn.Module), saved)
 
+    def read_sets(self) -> dict[str, Sequence[Task]]:
+        sets = self.config.evaluation.sets or {}
+        if sets and not self.env.scenario_to_score():
+            raise InputError("evaluation.sets needs ARC tasks.")
+        return {name: each.load() for name, each in sets.items()}
 
-def _for_training(values: Mapping[str, Any], scenarios: Scenarios) -> tuple[Environment, EnvParams]:
-    """Evaluators build their own environments, so no table is made of all their tasks here."""
-    few = scenarios._replace(evaluation=scenarios.evaluation[:1])
-    return make_env({**values, "scenarios": few})[0]
+    def scenarios(self) -> list[Scenario]:
+        evaluation = self.config.evaluation
+        own = evaluation.scenario or self.env.scenario_to_score()
+        return [*filter(None, [own, *(evaluation.sets or {}).values()])]
 
+    def wrapped(self, built: Built) -> Built:
+        return wrapped(built, self.wrappers)
 
-def _playing(
-    config: Config, parts: Parts, env: Environment, env_params: EnvParams, scenario: Scenario | None
-) -> Evaluator:
-    env = wrapped(env, config.env)
-    spec = replace(
-        parts.agent.spec,
-        observation_space=env.observation_space(env_params),
-        action_space=env.action_space(env_params),
-        max_episode_steps=env.max_episode_steps,
-    )
-    given = config.evaluation, scenario, config.arch.policy_per_task
-    return Evaluator(env, env_params, parts.agent.replace(spec=spec), *given)
+    def agent(self, built: Built) -> Agent | None:
+        """None if `agent` names a solver."""
+        target, arch = find_target("agent", self.config.agent), self.config.arch
+        if inspect.isfunction(target) or (isinstance(target, type) and issubclass(target, Solver)):
+            return None
+        env, params = built
+        spaces = env.observation_space(params), env.action_space(params)
+        own = self.env.spec_fields(env.unwrapped, arch.own_size)
+        spec = Spec(*spaces, env.max_episode_steps, arch.total_num_envs, **own)
+        given = {"spec": spec, "network": self.network, "env_model": None}
+        agent = instantiate("agent", self.config.agent, Agent, **given)
+        agent.check(env.unwrapped)
+        return agent
 
+    def parts(self, agent: Agent, built: Built, tasks: Sequence[Task]) -> Parts:
+        (env, params), per_task = built, self.config.arch.policy_per_task
+        plays = agent.source.needs_rollouts or isinstance(agent.source, Nothing)
+        if self.wrappers and (per_task or not plays):
+            raise InputError("env.wrappers needs one policy, which learns from its own actions.")
+        bare = env.unwrapped
+        steered = hasattr(bare, "weighted") and agent.source.needs_rollouts and not per_task
+        sizes = {"num_tasks": bare.describe()["num_tasks"] if steered else None}
+        sizes["num_envs"] = agent.spec.num_envs
+        sampler = instantiate("sampler", self.config.sampler, TaskSampler, **sizes)
+        if not steered and type(sampler) is not TaskSampler:
+            raise InputError("A task sampler needs one policy that takes actions on ARC tasks.")
+        sampler.check(bare)
+        task_seeds = np.uint32([seed_for(task, 0) for task in tasks]) if per_task else None
+        return Parts(AutoReset(env), params, agent, sampler, task_seeds)
 
-def _parts(config: Config, env: Environment, env_params: EnvParams, side: int | None) -> Parts:
-    bare, arch = env.unwrapped, config.arch
-    network = instantiate("network", config.network, nn.Module)
-    spec = _spec(config, env, env_params, side)
-    agent = instantiate("agent", config.agent, Agent, spec=spec, network=network, env_model=None)
-    if isinstance(network, Painter) and isinstance(agent, Learner):
-        agent = that_paints(agent)
-    plays = agent.source.needs_rollouts or isinstance(agent.source, Nothing)
-    if config.env.get("wrappers") and (arch.policy_per_task or not plays):
-        raise InputError("env.wrappers needs one policy, which learns from its own actions.")
-    agent.check(bare)
-    _parameter_shapes(agent)  # Tracing the network lets a head refuse an action space.
+    def setup(
+        self,
+        agent: Agent | None,
+        built: Built,
+        canvas: int | None,
+        tasks: Sequence[Task],
+        sets: Mapping[str, Sequence[Task]],
+    ) -> Setup:
+        """`built` is the environment that the agent was made for."""
+        config, data = self.config, built[0].describe()
+        per_task = bool(agent) and config.arch.policy_per_task
+        own_only = per_task or bool(agent and agent.spec.num_task_vectors)
+        names = [task.name for task in tasks]
+        shapes = agent and _parameter_shapes(agent)  # Tracing lets a head refuse an action space.
 
-    steered = isinstance(bare, ArcEnv) and agent.source.needs_rollouts and not arch.policy_per_task
-    num_tasks = bare.describe().get("num_tasks")
-    sizes = {"num_tasks": num_tasks if steered else None, "num_envs": spec.num_envs}
-    sampler = instantiate("sampler", config.sampler, TaskSampler, **sizes)
-    if not steered and type(sampler) is not TaskSampler:
-        raise InputError("A task sampler needs one policy that takes actions on ARC tasks.")
-    sampler.check(bare)
-    return Parts(env, env_params, agent, sampler, num_tasks if arch.policy_per_task else None)
+        def fitting(player: Evaluator) -> Evaluator:
+            if (
+                agent
+                and player.agent.spec != agent.spec
+                and _parameter_shapes(player.agent) != shapes
+            ):
+                raise InputError("These tasks need a network for any size and number of grids.")
+            return player
 
+        def task_set(own: Sequence[Task]) -> TaskSet:
+            if own_only and task_hash(own) != data["task_hash"]:
+                raise InputError(
+                    "A policy or a vector per task knows the training tasks only, so it cannot be "
+                    "evaluated on another evaluation.scenario, or on evaluation.sets."
+                )
+            if agent is None:
+                return TaskSet(own, None)
+            given = *self.wrapped(self.env.for_evaluation(own, canvas)), agent, config.evaluation
+            return TaskSet(own, fitting(Evaluator.of(*given, names * per_task)))
 
-def _spec(config: Config, env: Environment, env_params: EnvParams, side: int | None) -> Spec:
-    bare, arch = env.unwrapped, config.arch
-    spaces = env.observation_space(env_params), env.action_space(env_params)
-    spec = Spec(*spaces, env.max_episode_steps, arch.total_num_envs)
-    if not isinstance(bare, ArcEnv):
-        if arch.policy_per_task:
-            raise InputError("arch.policy_per_task is for ARC scenarios only, with env=arc.")
-        return spec
-    if isinstance(bare, EndlessEnv) and arch.policy_per_task:
-        raise InputError(needs_fixed_set("arch.policy_per_task"))
-    few = arch.policy_per_task and bare.augmentation == Augmentation()
-    counts = (len(pairs) for task in bare.tasks for pairs in (task.demonstrations, task.tests))
-    own_size = arch.policy_per_task and arch.own_size
-    return TaskSpec(
-        **vars(spec),
-        num_task_vectors=len(bare.tasks) if bare.channels.task_index else None,
-        max_inputs=max(counts) if few else None,
-        test_canvas=max(bare.layout.n, side or 1) if own_size else None,
-    )
+        scored, named = task_set(tasks), {name: task_set(own) for name, own in sets.items()}
+        solver, side = None, self.env.answer_side or 0
+        if agent is None or side:
+            solver = self._solver(agent, canvas, names * own_only)
+            for task in (task for own in (tasks, *sets.values()) for task in own):
+                solver.check_task(task)
+        if isinstance(solver, Policy):
+            played_on = fitting(solver.player(tasks[0])).env.describe()["canvas"]
+            side = played_on if solver.canvas else side
+        data |= hashes_of(tasks, sets, answered=bool(solver))
+        data |= (agent or solver).describe()  # type: ignore[union-attr]
+        return Setup(config, self.env, agent, solver, scored, named, data, side)
 
-
-def _answers_on_any_canvas(agent: Any) -> bool:
-    """If not, it learns on the canvas that its answers may need."""
-    told = agent.spec.test_canvas or not isinstance(agent, Paints | TaskSolver)
-    return bool(agent.ignores_canvas and told)
-
-
-def _evaluator(
-    config: Config, values: Mapping[str, Any], parts: Parts, tasks: Sequence[Task], side: int | None
-) -> Evaluator:
-    """On the training canvas; for test inputs, with room for any answer up to `side`."""
-
-    def on(canvas: int, context_pairs: int) -> Evaluator:
-        built = for_evaluation(values, tasks, canvas=canvas, context_pairs=context_pairs)
-        return _playing(config, parts, *built, evaluation_scenario(values))
-
-    training = parts.env.unwrapped
-    usual = canvas, context_pairs = training.layout.n, training.context_pairs
-    if answered := [task for task in tasks if task.tests and not training.channels.answer_grid]:
-        if side and hasattr(parts.agent, "largest_answer"):
-            side = min(side, max(map(parts.agent.largest_answer, answered)))
-        canvas = max(canvas, side or 1)
-        if config.env.get("test_context_pairs") and training.channels.contextual:
-            context_pairs = max(context_pairs, *(len(task.demonstrations) for task in answered))
-    if (canvas, context_pairs) == usual:
-        return on(*usual)
-    tests = on(canvas, context_pairs)
-    if _parameter_shapes(tests.agent) != _parameter_shapes(parts.agent):
-        raise InputError(
-            f"Test inputs are played on a canvas of {canvas} with {context_pairs} demonstrations, "
-            "which this network does not fit. Set env.canvas and env.context_pairs to those."
-        )
-    return replace(on(*usual), tests=tests)
+    def _solver(self, agent: Agent | None, canvas: int | None, own_tasks: list[str]) -> Solver:
+        config, values = self.config, dict(self.config.agent)
+        given: Any = {"env": self.env, "network": self.network}
+        given["num_updates"] = config.arch.total_timesteps
+        if agent:
+            given |= {"agent": agent, "wrappers": self.wrappers, "settings": config.evaluation}
+            given |= {"own_tasks": own_tasks, "per_task": config.arch.policy_per_task}
+            return Policy(**given, canvas=None if agent.ignores_canvas else canvas)
+        if not self.env.answer_side:
+            raise InputError("A solver needs ARC with the answer hidden, as in env=painting.")
+        if self.wrappers or config.init_from or config.sampler.get("name") != "fixed":
+            raise InputError("A solver takes no env.wrappers, no init_from and no task sampler.")
+        if inspect.isfunction(function := find_target("agent", values)):
+            settings = {key: x for key, x in values.items() if key not in ("_target_", "name")}
+            solver: Solver = Function(**given, function=function, settings=settings)
+        else:
+            solver = instantiate("agent", values, Solver, **given)
+        solver.check()
+        return solver
 
 
 def _parameter_shapes(agent: Agent) -> Any:
     shapes = jax.eval_shape(lambda: agent.init_params(jax.random.key(0)))
     return jax.tree.map(lambda x: x.shape, shapes)
-
-
-def _budget(config: Config, parts: Parts) -> Budget:
-    steps_per_update = parts.agent.rollout_steps * config.arch.total_num_envs
-    if (num_updates := -(-config.arch.total_timesteps // steps_per_update)) >= 2**31:
-        raise InputError(
-            f"arch.total_timesteps makes {num_updates:,} updates; the limit is 2³¹. "
-            "Lower it, or raise arch.total_num_envs."
-        )
-    return Budget(num_updates, steps_per_update, config.arch.num_evaluation)

@@ -50,7 +50,8 @@ def starts_anew(
 
 def _has_learned(folder: RunFolder) -> bool:
     """If not, as after running out of memory, another experiment may have the folder."""
-    return bool(Checkpoints(folder).places() or folder.holds_summary() or folder.metrics())
+    answered = (folder.path / "answers.jsonl").exists() or folder.holds_summary()
+    return bool(Checkpoints(folder).places() or answered or folder.metrics())
 
 
 def _changes(
@@ -116,6 +117,19 @@ def outputs_changed(scored_on: Mapping[str, Any], data: Mapping[str, Any]) -> bo
     """False if that is unknown."""
     keys = (key for key in data if key.endswith("test_output_hash"))
     return any(scored_on.get(key) not in (None, data[key]) for key in keys)
+
+
+def saved(values: Mapping[str, Any]) -> dict[str, Any]:
+    """What the parameters that a run goes on from, or starts from, bind it to."""
+    for key in filter(values.get, ("run_dir", "init_from")):
+        if (folder := RunFolder(values[key])).holds_run() and _has_learned(folder):
+            record, then, now = folder.record(), folder.config()["env"], values["env"]
+            pinned = {
+                name: x for name, x in record["pinned"].items() if then[name] == now.get(name)
+            }
+            canvas = record["data"].get("canvas") if key == "run_dir" else None
+            return {"canvas": canvas, "pinned": pinned}
+    return {}
 
 
 def kept_settings(values: Mapping[str, Any], command: Sequence[str]) -> dict[str, Any]:

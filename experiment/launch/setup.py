@@ -1,102 +1,157 @@
-"""Everything that a run needs, and the facts about its data that its folder records."""
+"""Everything that a run needs, and how its policy or solver is scored."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
-from itertools import compress
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-import numpy as np
-
-from arcbase.agents.heads.action_scorer import shipped
+from arcbase.agents.interface import Agent, Params
+from arcbase.agents.solver import Solver
 from arcbase.agents.sources import Nothing
 from arcbase.envs import InputError
-from arcbase.envs.arc.build import Scenarios
-from arcbase.envs.arc.config import ArcConfig
-from arcbase.envs.arc.environment import ArcEnv
-from arcbase.envs.arc_task.environment import TaskEnv
-from arcbase.envs.generated.endless import EndlessEnv
-from arcbase.envs.generated.sets import first_tasks
+from arcbase.envs.families import EnvSettings
+from arcbase.envs.settings import is_within, key_of
+from arcbase.envs.tasks.attempts import Attempt
 from arcbase.envs.tasks.files import Task, task_hash
-from arcbase.envs.tasks.scenarios import MAX_SAMPLE, Scenario, load_scenario
-from arcbase.experiment.evaluation.contamination import TrainedOn, tasks_seen
+from arcbase.experiment.answering.contamination import TrainedOn, tasks_seen
+from arcbase.experiment.answering.loop import answer
+from arcbase.experiment.answering.scorer import hash_test_outputs
+from arcbase.experiment.answering.summary import Answers, summary_of, write_answers
+from arcbase.experiment.errors import warn
 from arcbase.experiment.evaluation.episodes import Evaluator
-from arcbase.experiment.evaluation.heldout import hash_test_outputs
-from arcbase.experiment.evaluation.named_sets import NamedSet
+from arcbase.experiment.evaluation.scores import Table, evaluate
 from arcbase.experiment.loggers.console import tasks_seen_notice
 from arcbase.experiment.schema import Budget, Config
-from arcbase.experiment.storage.datasets import Dataset
+from arcbase.experiment.storage.answers import Log
+from arcbase.experiment.storage.run_folder import RunFolder
 from arcbase.experiment.training.update import Parts
+
+
+class TaskSet(NamedTuple):
+    tasks: Sequence[Task]  # read once, so that a score is of the files as they were at the start
+    evaluator: Evaluator | None  # None for a solver, which plays no episodes
 
 
 @dataclass(frozen=True)
 class Setup:
     config: Config
-    parts: Parts
-    evaluator: Evaluator
-    budget: Budget
-    scenarios: Scenarios  # read once, so that the score is of the files as they were at the start
-    sets: Mapping[str, NamedSet] = field(default_factory=dict)
-    dataset: Dataset | None = None  # what an offline agent learns from
-    dataset_hash: str | None = None
+    env: EnvSettings
+    agent: Agent | None  # None if `agent` names a solver
+    solver: Any  # That one, or the agent's `Policy`. None unless the answer is hidden.
+    scored: TaskSet
+    sets: Mapping[str, TaskSet]
+    data: Mapping[str, Any]  # facts for the run's folder. It resumes only if they are unchanged.
+    answer_side: int
+    # Of a run, and not of a saved policy that is scored again:
+    parts: Any = None
+    training_tasks: Sequence[Task] = ()
 
-    def learned_tasks(self) -> Sequence[Task]:
-        """With the pairs that training can draw as their demonstrations, and no others."""
-        env, tasks = self.parts.env.unwrapped, self.scenarios.training
-        if isinstance(env, TaskEnv):
-            network, frozen = self.parts.agent.network, isinstance(self.parts.agent.source, Nothing)
-            names = shipped()["scenarios"].split() if getattr(network, "pretrained", False) else ()
-            before = [task for name in names for task in load_scenario(Scenario(name=name))]
-            return [*before, *(() if frozen else env.tasks)]
-        if isinstance(self.parts.agent.source, Nothing) or not isinstance(env, ArcEnv):
-            return ()
-        if self.dataset and self.dataset.settings:  # People played test pairs.
-            played = {(id(e.task), e.pair): e.grids for e in self.dataset.episodes}.values()
-            shown = self.dataset.tasks if env.channels.contextual else ()
-            return [*shown, Task("played", tuple(played), ())]
-        if self.dataset:  # Its episodes name their tasks, and not their pairs.
-            names = {task.name for task in self.dataset.tasks}
-            return [task for task in tasks if task.name in names]
-        if isinstance(env, EndlessEnv):
-            config, count = ArcConfig.check(self.config.env), min(env.num_tasks or 0, MAX_SAMPLE)
-            given = config.scenario.name, count, env.generator.canvas, config.generator.primitives
-            made = first_tasks(*given) if count else ()
-            return [Task(task.name, task.demonstrations + task.tests, ()) for task in made]
-        thresholds = self.parts.env_params.pairs.thresholds
-        if thresholds is None or self.parts.num_policies:
-            return tasks
-        return [*compress(tasks, np.diff(thresholds, prepend=0) > 0)]
+    @property
+    def evaluator(self) -> Any:
+        return self.scored.evaluator
+
+    @property
+    def num_policies(self) -> int | None:
+        """If there is one for each task."""
+        return self.data["num_tasks"] if self.agent and self.config.arch.policy_per_task else None
+
+    @property
+    def knows_own_tasks_only(self) -> bool:
+        return bool(self.num_policies or (self.agent and self.agent.spec.num_task_vectors))
+
+    @property
+    def learns(self) -> bool:
+        return bool(
+            self.num_policies or (self.agent and not isinstance(self.agent.source, Nothing))
+        )
+
+    @property
+    def budget(self) -> Budget:
+        arch = self.config.arch
+        return Budget.of(arch, self.agent.rollout_steps * arch.total_num_envs if self.agent else 1)
+
+    def learned_tasks(self) -> Sequence[Task] | None:
+        """With the pairs that training can draw as their demonstrations; None if unknown."""
+        if self.agent is None:
+            return self.solver.trained_on()
+        parts: Parts = self.parts
+        return self.agent.trained_on(parts.env.unwrapped, parts.env_params)
+
+    def answers(self, tasks: Sequence[Task], params: Params, seed: int, **options: Any) -> Answers:
+        solver: Solver = self.solver.with_params(params) if self.agent else self.solver
+        return answer(solver, tasks, seed, self.config.arch.num_workers, **options)
+
+    def scores(
+        self,
+        own: TaskSet,
+        trained_on: TrainedOn,
+        params: Mapping[int, Params],
+        played: Mapping[int, Table] | None = None,
+        log: Log | None = None,
+        out: RunFolder | None = None,
+    ) -> dict[str, Any]:
+        """Of each seed's parameters. `out` gets the submission and the gallery."""
+        # An episode on a whole task answers it, so it need not be played again to be evaluated.
+        if played is None and own.evaluator and (self.learns or not self.env.whole_tasks):
+            played = {seed: evaluate(own.evaluator, each, seed) for seed, each in params.items()}
+        answers = {
+            seed: self.answers(own.tasks, each, seed, log=log, progress=True)
+            for seed, each in (params.items() if self.solver else ())
+        }
+        if out:
+            name = Path(self.config.run_dir or out.path).name
+            write_answers(out, name, own.tasks, trained_on, answers, self.replay)
+        return summary_of(own.tasks, trained_on, played or {}, answers, self.answer_side)
+
+    def scores_of_set(
+        self, name: str, trained_on: TrainedOn, params: Any, log: Log | None = None
+    ) -> dict[str, Any]:
+        tasks = self.sets[name].tasks
+        hashes = {"task_hash": task_hash(tasks), "test_output_hash": hash_test_outputs(tasks)}
+        return self.scores(self.sets[name], trained_on, params, log=log) | hashes
+
+    def replay(self, task: Task, attempt: Attempt) -> Any:
+        """The steps of its program on the task, if the environment runs programs."""
+        if attempt.program is None or not self.env.whole_tasks:
+            return None
+        env: Any = self.env.for_answering(task, self.answer_side, False, 0)[0]
+        return env.replay(task, attempt.program)
 
     def overlap_notices(self, trained_on: TrainedOn) -> Iterator[str]:
         """One for each evaluated set, other than the training tasks, that was seen in part."""
-        training, evaluated = self.scenarios
         sets = {f"{name}: ": own.tasks for name, own in self.sets.items()}
-        for prefix, tasks in ({"": evaluated} | sets).items():
-            seen = tasks_seen(() if tasks is training else tasks, trained_on)
+        for prefix, tasks in ({"": self.scored.tasks} | sets).items():
+            seen = tasks_seen(() if tasks is self.training_tasks else tasks, trained_on)
             if seen["tasks_seen"] != [] or seen["tasks_partly_seen"]:
                 yield prefix + tasks_seen_notice(seen, len(tasks))
 
+    def warn_of_idle_keys(self, overrides: Sequence[str]) -> None:
+        """No setting that can have no effect is taken in silence."""
+        config, agent, unmet = self.config, self.agent, self.config.unmet() | self.env.unmet()
+        if not (agent or self.solver).uses_network:
+            unmet["network"] = "an agent that uses it"
+        if not self.solver:
+            unmet |= dict.fromkeys(["evaluation.samples", "arch.num_workers"], "the answer hidden")
+        elif not agent or agent.ranks_outcomes:
+            unmet["evaluation.samples"] = "an agent that samples. This one ranks its answers"
+        if not (agent and self.learns and agent.source.unit != "recorded steps"):
+            unmet["env.task_weights"] = "an agent that draws tasks to learn from"
+        keys = [*map(key_of, overrides)]  # And two that are null, unless a preset sets them:
+        keys += ["env.task_weights"] * bool(config.env.get("task_weights"))
+        keys += ["arch.tasks_at_once"] * bool(config.arch.tasks_at_once)
+        for key in dict.fromkeys(keys):
+            if needs := [need for group, need in unmet.items() if is_within(key, group)]:
+                warn(f"{key} has no effect: it needs {needs[0]}.")
+
     def check_apart_from_tasks(self, path: Path, option: str) -> None:
         """Every JSON file below a task folder is read as a task, unless it is hidden."""
-        evaluated = self.config.evaluation.scenario, *(self.config.evaluation.sets or {}).values()
-        own = self.config.env.get("scenario")
-        mixed = own.get("mix") or {} if isinstance(own, dict) else {}
-        for scenario in (own, *mixed.values(), *evaluated):
-            if isinstance(scenario, dict) and scenario.get("path"):
-                tasks = Path(str(scenario["path"])).expanduser().resolve()
+        evaluation, own = self.config.evaluation, self.env.scenario_to_score()
+        given = own, evaluation.scenario, *(evaluation.sets or {}).values()
+        for scenario in filter(None, given):
+            for each in (x.path for x in (scenario, *(scenario.mix or {}).values()) if x.path):
+                tasks = Path(each).expanduser().resolve()
                 if path.is_relative_to(tasks) and "/." not in str(path).removeprefix(str(tasks)):
                     raise InputError(
                         f"{path} is inside the task folder {tasks}, so what is written there "
                         f"would be read as tasks. Give {option} a place outside it."
                     )
-
-    def describe(self) -> dict[str, Any]:
-        evaluated = self.evaluator.env.describe().get("task_hash")
-        data = self.parts.env.describe() | {"evaluation_task_hash": evaluated}
-        if self.scenarios.evaluation and not data["answer_shown"]:
-            data["test_output_hash"] = hash_test_outputs(self.scenarios.evaluation)
-        for name, (tasks, _) in self.sets.items():
-            data[f"{name}/task_hash"] = task_hash(tasks)
-            if not data["answer_shown"]:
-                data[f"{name}/test_output_hash"] = hash_test_outputs(tasks)
-        return data | ({"dataset_hash": self.dataset_hash} if self.dataset_hash else {})

@@ -15,6 +15,7 @@ from arcbase.experiment.errors import warn
 _MAIN_METRICS = re.compile(
     r"test_accuracy(_2)?|test_oracle|(task_)?accuracy(_in_episode_\d+)?|episode_(return|length)"
 ).fullmatch
+_PROGRAMS_SHOWN = 5
 
 
 def say(message: Any, stderr: bool = False) -> None:
@@ -47,6 +48,8 @@ def answer_notice(facts: Mapping[str, Any]) -> str:
         lines.append("test_oracle counts any right sample. It takes the answers to pick that one.")
     if count := facts.get("hand_made_operations"):
         lines.append(f"The scores rest on {count} hand-made operations.")
+    if facts.get("hand_made_features"):
+        lines.append("The scores rest on hand-made features.")
     return "\n".join(lines + _remarks_on_tests(facts))
 
 
@@ -65,6 +68,8 @@ def _remarks_on_tests(facts: Mapping[str, Any]) -> list[str]:
 
 def tasks_seen_notice(facts: Mapping[str, Any], num_tasks: int) -> str:
     seen, exactly = facts.get("tasks_seen"), len(facts.get("tasks_seen_exactly", ()))
+    if seen is None and not exactly:
+        return "Tasks seen in training: unknown."
     if seen is None:
         return (
             f"Tasks seen in training: unknown, and at least {exactly} of the {num_tasks} "
@@ -98,10 +103,6 @@ def show_evaluation(rows: list[dict[str, Any]]) -> None:
 
 
 def show_summary(summary: Mapping[str, Any]) -> None:
-    for task, program in (programs := summary.get("programs", {})).items():
-        if program["fits"] or len(programs) <= 20:
-            remark = "" if program["fits"] else " (which does not fit the demonstrations)"
-            say(f"{task}: {', '.join(program['actions']) or 'change nothing'}{remark}")
     per_seed = summary["per_seed"]
     seeds = list(per_seed) if 1 < len(per_seed) <= 5 else []
     columns = {"mean" if len(per_seed) > 1 else "value": summary}
@@ -109,13 +110,15 @@ def show_summary(summary: Mapping[str, Any]) -> None:
     columns |= summary.get("sets", {})
     if "do_nothing_overall" in summary:
         columns["doing nothing"] = summary["do_nothing_overall"]
-    table = Table(Column("metric", no_wrap=True), title=f"After {summary['step']:,} steps")
+    title = f"After {summary['step']:,} steps" if "steps_per_second" in summary else None
+    table = Table(Column("metric", no_wrap=True), title=title)
     for heading in columns:
         table.add_column(heading, justify="right")
     names = [*next(iter(per_seed.values()))]
     for name in filter(_MAIN_METRICS, names) if "answer_shown" in summary else names:
         table.add_row(name, *(number(scores.get(name)) for scores in columns.values()))
     say(table)
+    _show_programs(summary.get("programs", {}))
     if "answer_shown" in summary:
         say(answer_notice(summary))
     if "tasks_seen" in summary:
@@ -125,6 +128,17 @@ def show_summary(summary: Mapping[str, Any]) -> None:
             say(f"{name}: {line}")
     if summary.get("diverged_at"):
         warn(divergence_notice(summary["diverged_at"]))
+
+
+def _show_programs(programs: Mapping[str, Mapping[str, Any]]) -> None:
+    """The first few, those that fit before the others."""
+    for task in sorted(programs, key=lambda task: not programs[task]["fits"])[:_PROGRAMS_SHOWN]:
+        own = programs[task]
+        remark = " (which does not fit the demonstrations)" * (own["fits"] is False)
+        remark += f" (confidence {own['confidence']:.2f})" if "confidence" in own else ""
+        say(f"{task}: {', '.join(own['actions']) or 'change nothing'}{remark}")
+    if len(programs) > _PROGRAMS_SHOWN:
+        say(f"summary.json has the programs of all {len(programs)} tasks.")
 
 
 def show_tasks(per_task: dict[str, dict[str, Any]]) -> None:

@@ -40,15 +40,16 @@ class ProgressBar:
         """What came before, such as compiling, says nothing of the pace."""
         self._origin = done, time.monotonic()
 
-    def show(self, done: float, rate: float, typical: bool = True) -> None:
-        """Part of an update is not `typical` of the rest, and leaves the estimate as it is."""
+    def show(self, done: float, rate: float | None = None, typical: bool = True) -> None:
+        """What is not `typical`, such as part of an update, leaves the estimate as it is."""
         now = time.monotonic()
         if typical:
             first, began = self._origin = self._origin or (done, now)
             if done > first:
                 self._end = now + (self._total - done) * (now - began) / (done - first)
-        speed = f"{rate:,.0f}" if rate >= 10 else f"{rate:.2g}"
-        text = f"{int(done):,} / {self._total:,} {self._unit} ({done / self._total:.1%}), {speed}/s"
+        text = f"{int(done):,} / {self._total:,} {self._unit} ({done / self._total:.1%})"
+        if rate is not None:
+            text += f", {rate:,.0f}/s" if rate >= 10 else f", {rate:.2g}/s"
         if self._end is not None:
             text += f", {timedelta(seconds=round(max(0, self._end - now)))} left until {self._then}"
         self._bar.update(self._row, completed=done, description=text)

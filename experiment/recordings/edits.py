@@ -7,8 +7,8 @@ from typing import Any
 import jax
 import numpy as np
 
-from arcbase.envs.arc.build import build
-from arcbase.envs.arc.config import ArcConfig, RewardConfig
+from arcbase.envs.arc.build import ArcConfig, build
+from arcbase.envs.arc.config import RewardConfig
 from arcbase.envs.arc.operations import Op
 from arcbase.envs.spaces import BoxSpace
 from arcbase.envs.tasks.files import MAX_SIDE, Pair, Task, padded

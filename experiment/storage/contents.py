@@ -43,6 +43,7 @@ class Record(Versioned):
     planned_updates: Annotated[int, Field(ge=1, lt=2**31)]
     data: Data
     finished: bool
+    pinned: dict[str, Any] = {}
     command: list[str] | None = None
     config: StoredConfig | None = None
 

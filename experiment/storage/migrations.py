@@ -42,7 +42,7 @@ _RENAMED = {
 _RETUNED = (
     *("agent.", "network.", "arch.own_size", "env.augmentation.context", "env.test_"),
     *("arch.total_num_envs", "arch.total_timesteps", "arch.num_evaluation"),
-    *("env.max_episode_steps", "env.min_step_limit", "evaluation.first_attempt"),
+    *("env.max_episode_steps", "env.min_step_limit"),
 )
 
 
@@ -52,18 +52,40 @@ def migrated_config(stored: Mapping[str, Any]) -> dict[str, Any]:
     _fill(config, sampler={"name": "fixed", "_target_": "arcbase.envs.samplers.TaskSampler"})
     evaluation = config.get("evaluation", {})
     _fill(evaluation, sets=None, best_on=None, samples=None)
-    _fill(evaluation, first_attempt="greedy" if evaluation.get("policy") == "sample" else None)
-    _fill(config["arch"], own_size=False)
+    evaluation.pop("first_attempt", None)
+    _fill(config["arch"], own_size=False, num_workers=None)
     _fill(config["env"], wrappers=None)
     if isinstance((env := config["env"]).get("augmentation"), dict) and "_target_" not in env:
         _fill(env, context_pairs=5, generator={"num_tasks": None, "primitives": []})
-        _fill(env, test_canvas=None, test_context_pairs=None, min_step_limit=150)
+        _fill(env, min_step_limit=150)
+        env.pop("test_context_pairs", None)
+        env["test_canvas"] = env.get("test_canvas") or 30
         _fill(env["augmentation"], context=False)
         for group in ("action", "observation_wrappers"):
             _fill(env.get(group, {}), custom=None)
     if (agent := config["agent"]).get("name") in ("dqn", "pqn"):
         _fill(agent, network_layer_norm=True)
+    target = agent.get("_target_")
+    if target in ("arcbase.solvers.vote.Vote", "arcbase.solvers.search.Search"):  # once agents
+        agent.pop("rollout_steps", None)
+        config["arch"]["policy_per_task"] = False
+    if target == "arcbase.solvers.blind.BlindSearch":
+        config["agent"] = {k: x for k, x in agent.items() if k not in ("max_length", "num_boxes")}
+        config["agent"]["name"] = "blind" if agent.get("name") == "search" else agent.get("name")
+    if target in ("arcbase.agents.frozen.Frozen", "arcbase.agents.planning.beam.BeamSearch"):
+        _fill(agent, untrained=not (config["init_from"] or config["network"].get("pretrained")))
     return config
+
+
+def migrated_record(record: Mapping[str, Any]) -> dict[str, Any]:
+    """Before format 4, a run named only the groups of its operations."""
+    env = (record.get("config") or {}).get("env", {})
+    if "pinned" in record or env.get("name") != "arc_task":
+        return {**record, "pinned": record.get("pinned", {})}
+    known = json.loads(Path(__file__).with_name("format_3_operations.json").read_bytes())
+    groups = (each for name in env["operations"] for each in (known if name == "all" else [name]))
+    names = [name for group in dict.fromkeys(groups) for name in known.get(group, [group])]
+    return {**record, "pinned": {"operations": names}}
 
 
 def migrated_arrays[T](arrays: Mapping[str, T]) -> dict[str, T]:

@@ -20,9 +20,9 @@ from arcbase.envs.settings import flatten, is_within
 from arcbase.experiment.errors import cannot_write, warn
 from arcbase.experiment.schema import Config, is_task_path
 from arcbase.experiment.storage import contents, locks
-from arcbase.experiment.storage.migrations import migrated_config
+from arcbase.experiment.storage.migrations import migrated_config, migrated_record
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 
 # Keys that belong to one launch of a run, and are not stored with it.
 LAUNCH_KEYS = ("distributed", "objective")
@@ -35,6 +35,7 @@ _FREE_KEYS = (
     "checkpoint",
     "arch.num_devices",
     "arch.tasks_at_once",
+    "arch.num_workers",
     "arch.total_timesteps",
 )
 
@@ -43,6 +44,7 @@ _FIRST_FILES = "config.yaml", "training_pairs.json", "training_patterns.json"
 _LATER_FILES = (
     *("metrics.jsonl", "summary.json", "checkpoints", "wandb", "submission.json", "gallery.html"),
     *("learning_curve.png", "replay.png", "replay.gif", "transcript.jsonl", "curves.json"),
+    "answers.jsonl",
 )
 
 
@@ -89,7 +91,7 @@ class RunFolder:
                 f"{self.path / 'run.json'} has format_version {record['format_version']}, and "
                 f"this arcbase reads up to {FORMAT_VERSION}. Upgrade arcbase."
             )
-        return self._read("run.json", json.loads, contents.Record)
+        return migrated_record(self._read("run.json", json.loads, contents.Record))
 
     def config(self) -> dict[str, Any]:
         """As the run was trained: an edit that would make it another experiment is refused."""
@@ -154,10 +156,9 @@ class RunFolder:
         self,
         config: Mapping[str, Any],
         data: Mapping[str, Any],
-        planned: int,
         pairs: set[str],
-        command: Sequence[str] | None = None,
-        patterns: set[str] | None = None,
+        patterns: set[str] | None,
+        **record: Any,
     ) -> None:
         for name in ("run.json", "curves.json", "training_patterns.json"):
             (self.path / name).unlink(missing_ok=True)  # of a start that learned nothing
@@ -165,8 +166,7 @@ class RunFolder:
         self.write_json("training_pairs.json", sorted(pairs))
         if patterns is not None:
             self.write_json("training_patterns.json", sorted(patterns))
-        record = {"id": secrets.token_hex(6), "planned_updates": planned, "data": data}
-        record |= {"finished": False, "command": command, "config": config}
+        record |= {"id": secrets.token_hex(6), "data": data, "finished": False, "config": config}
         self.write_json("run.json", {"format_version": FORMAT_VERSION, **record})
 
     def mark(self, finished: bool, data: Mapping[str, Any] | None = None) -> None:

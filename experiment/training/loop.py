@@ -14,8 +14,7 @@ from jax.sharding import Mesh
 from arcbase.agents.interface import Params
 from arcbase.experiment.errors import RunError, warn
 from arcbase.experiment.evaluation.episodes import Evaluator
-from arcbase.experiment.evaluation.named_sets import NamedSet
-from arcbase.experiment.evaluation.scores import Results, metrics_row
+from arcbase.experiment.evaluation.scores import Table, evaluate, metrics_row
 from arcbase.experiment.loggers import console
 from arcbase.experiment.loggers.progress import ProgressBar
 from arcbase.experiment.loggers.wandb_mirror import WandbMirror
@@ -55,8 +54,8 @@ class Loop:
     folder: RunFolder
     mirror: WandbMirror
     announce: Callable[..., None]  # tells any other processes of each chunk
-    sets: Mapping[str, NamedSet] = field(default_factory=dict)
-    by_seed: dict[int, Results] = field(default_factory=dict)  # of the present parameters
+    sets: Mapping[str, Evaluator] = field(default_factory=dict)
+    by_seed: dict[int, Table] = field(default_factory=dict)  # of the present parameters
     when_compiled: Callable[[], Any] = lambda: None
     when_evaluated: Callable[[], Any] = lambda: None
 
@@ -106,7 +105,7 @@ class Loop:
         whole = sum(row["step"] == self.step for row in rows) == len(self.seeds)
         self.rows = [r for r in rows if r["step"] < self.step or (whole and r["step"] == self.step)]
 
-    def complete(self) -> dict[int, Results]:
+    def complete(self) -> dict[int, Table]:
         """Trains to the end of the budget. Returns each seed's last evaluation."""
         self.checkpoints.rewind(*self.saved)
         self.folder.write_metrics(self.rows)
@@ -115,8 +114,6 @@ class Loop:
             try:
                 self._compile()
                 self.when_compiled()
-                if self.tasks and self.update == 0 and self.turns < self.tasks.num_searches:
-                    self._search(self.tasks)
                 if self.budget.num_evaluation > 1 and not (self.update or self._share()):
                     self._evaluate_for_curves()  # They start with the untrained policy.
                 self._loop()
@@ -178,20 +175,9 @@ class Loop:
             self.state = placed(self.mesh, state)
             evaluation.result()
 
-    def _search(self, tasks: TaskTrainer) -> None:
-        with ProgressBar(tasks.num_searches, "searches for programs", "training") as bar:
-            bar.measure_from(first := self.turns)
-            while self.turns < tasks.num_searches:
-                self._pause()
-                began = time.monotonic()
-                self.state, self.turns = tasks.search(self.state, self.turns), self.turns + 1
-                self.train_seconds += time.monotonic() - began
-                # One task may take ten times as long as the next.
-                bar.show(self.turns, self.turns / self.train_seconds, self.turns > first + 10)
-
     def _share(self) -> float:
         """Of the next update, that is done."""
-        return self.tasks.share(self.update, self.turns) if self.tasks else 0
+        return self.tasks.share(self.turns) if self.tasks else 0
 
     def _pause(self) -> None:
         """Stops if that was asked, and saves if it is time."""
@@ -229,21 +215,23 @@ class Loop:
         with self.stop.at_once(self.step):
             self.when_evaluated()
 
-    def _evaluate(self) -> dict[int, Results]:
-        self.by_seed = self._results(NamedSet([], self.evaluator))
+    def _evaluate(self) -> dict[int, Table]:
+        self.by_seed = self._results(self.evaluator)
         return self.by_seed
 
-    def _results(self, named: NamedSet) -> dict[int, Results]:
+    def _results(self, evaluator: Evaluator) -> dict[int, Table]:
         with self.stop.at_once(self.step):
-            return {seed: named.results(params, seed) for seed, params in self.params().items()}
+            return {
+                seed: evaluate(evaluator, params, seed) for seed, params in self.params().items()
+            }
 
-    def _log(self, by_seed: Mapping[int, Results]) -> None:
-        rows, by_set = [], {name: self._results(named) for name, named in self.sets.items()}
+    def _log(self, by_seed: Mapping[int, Table]) -> None:
+        rows, by_set = [], {name: self._results(own) for name, own in self.sets.items()}
         for index, (seed, results) in enumerate(by_seed.items()):
             totals = jax.tree.map(lambda x, i=index: float(np.asarray(x)[i]), self.state.totals)
             row = metrics_row(self.parts.env, results, totals)
             for name, own in by_set.items():
-                row |= {f"{name}/{metric}": x for metric, x in own[seed].overall().items()}
+                row |= {f"{name}/{metric}": x for metric, x in own[seed].overall.items()}
             rows.append({"step": self.step, "seed": seed, **row, **self.timings})
         self.rows += rows
         self.folder.write_metrics(self.rows)

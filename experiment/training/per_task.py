@@ -1,16 +1,15 @@
 """Training with a policy per task: each on a canvas of its own size, a few at a time.
 
 Tasks of a similar size share a compiled program. An update is a turn for each seed and task, and
-a run can stop between any two. The first update begins with the turns of any search for programs.
+a run can stop between any two.
 """
 
 import time
-from bisect import bisect_left
 from collections import defaultdict
 from dataclasses import replace
 from functools import partial
 from operator import itemgetter
-from typing import Any, NamedTuple, cast
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -19,16 +18,14 @@ from jax import Array
 from jax.random import fold_in
 from jax.sharding import Mesh
 
-from arcbase.agents.networks.cropping import SIDES
 from arcbase.agents.sources import ReplayBuffer
-from arcbase.envs.arc.canvases import env_on, params_on, states_on
+from arcbase.envs.arc.canvases import env_on, own_canvas, params_on, states_on
 from arcbase.envs.jit import jit
 from arcbase.experiment.keys import UPDATES, key_for
 from arcbase.experiment.schema import Arch
-from arcbase.experiment.training.devices import memory_of, placed, split_among
+from arcbase.experiment.training.devices import memory_of, split_among
 from arcbase.experiment.training.trainer import TrainState, all_finite
 from arcbase.experiment.training.update import Carry, Parts, Totals, update
-from arcbase.solvers.interface import TaskSpec
 
 CHUNK_SECONDS = 1.0  # how often Python wakes, to move the bar and look for signals
 _USUAL_PAIRS = 4  # Nine tasks in ten have no more demonstrations.
@@ -41,19 +38,19 @@ class Size(NamedTuple):
 
 def groups(parts: Parts, own_size: bool) -> dict[Size, list[int]]:
     """The tasks that learn at each size."""
-    spec, env = cast(TaskSpec, parts.agent.spec), parts.env.unwrapped
+    spec, env = parts.agent.spec, parts.env.unwrapped
     if not (own_size and parts.agent.ignores_canvas) or isinstance(
         parts.agent.source, ReplayBuffer
     ):
         return {Size(env.layout.n, spec.max_inputs): [*range(len(env.tasks))]}
-    sides = np.array([task.side for task in env.tasks])
     counts = np.array([max(len(task.demonstrations), len(task.tests)) for task in env.tasks])
     alike = defaultdict(list)
-    for task, (side, count) in enumerate(zip(sides, counts, strict=True)):
-        alike[bisect_left(SIDES, side), side > SIDES[0] and count > _USUAL_PAIRS].append(task)
+    for place, (task, count) in enumerate(zip(env.tasks, counts, strict=True)):
+        canvas = min(own_canvas(task.side), env.layout.n)
+        alike[canvas, canvas > 5 and count > _USUAL_PAIRS].append(place)
     return {
-        Size(int(sides[tasks].max()), spec.max_inputs and int(counts[tasks].max())): tasks
-        for _, tasks in sorted(alike.items())
+        Size(canvas, spec.max_inputs and int(counts[tasks].max())): tasks
+        for (canvas, _), tasks in sorted(alike.items())
     }
 
 
@@ -68,32 +65,17 @@ class TaskTrainer:
             self._turns += own
             self._shapes[size] = -(-len(own) // at_once), at_once
         self._chunks = dict.fromkeys(self._shapes, 1)  # in batches
-        searches = (
-            hasattr(parts.agent, "find_programs") and cast(Any, parts.agent).programs is not None
-        )
-        self.num_searches = len(self._turns) if searches else 0
 
     def compile(self, state: TrainState) -> TrainState:
         for size in self._shapes:
             state, _ = self._take(state, size, [], 0, 1)
         return state
 
-    def search(self, state: TrainState, turn: int) -> TrainState:
-        """In the scenario's order and not by size, so that the first turns tell the pace."""
-        tasks, vote = self._parts.env.unwrapped.tasks, cast(Any, self._parts.agent)
-        seed, task = divmod(turn, len(tasks))
-        _, learn_key = jax.random.split(_key(state.seed[seed], 0, task))  # as in `update`
-        found = vote.find_programs(tasks[task].demonstrations, learn_key)
-        agent = state.carry.agent
-        programs = placed(self._mesh, agent.params["programs"].at[seed, task].set(found))
-        agent = agent.replace(params=agent.params | {"programs": programs})
-        return state.replace(carry=state.carry.replace(agent=agent))
-
     def train(
         self, state: TrainState, number: int, turns: int, planned: int
     ) -> tuple[TrainState, int, int, bool]:
         """Goes on with update `number`. Gives the updates and turns done, and if all is finite."""
-        waiting, began = self._waiting(number, turns), time.monotonic()
+        waiting, began = self._turns[turns:], time.monotonic()
         size = waiting[0][0]
         count = self._chunks[size] * self._shapes[size][1]
         rows = [(seed, task) for own, seed, task in waiting[:count] if own == size]
@@ -104,12 +86,9 @@ class TaskTrainer:
             return state, number + 1, 0, finite
         return state, number, turns + len(rows), finite
 
-    def share(self, number: int, turns: int) -> float:
-        """Of the policies, that have had update `number`."""
-        return 1 - len(self._waiting(number, turns)) / len(self._turns)
-
-    def _waiting(self, number: int, turns: int) -> list[tuple[Size, int, int]]:
-        return self._turns[turns if number else turns - self.num_searches :]
+    def share(self, turns: int) -> float:
+        """Of the policies, that have had the next update."""
+        return turns / len(self._turns)
 
     def _take(
         self, state: TrainState, size: Size, rows: list[tuple[int, int]], number: int, planned: int
@@ -148,7 +127,7 @@ def _train(
 
     def one_batch(index: Array, loop: tuple[TrainState, Array]) -> tuple[TrainState, Array]:
         (state, finite), (seeds, tasks) = loop, jnp.asarray(rows)[index].T
-        keys = jax.vmap(_key, (0, None, 0))(state.seed[seeds], number, tasks)
+        keys = jax.vmap(_key, (0, None, 0))(state.seed[seeds], number, parts.task_seeds[tasks])
         given = keys, tasks, jax.tree.map(itemgetter((seeds, tasks)), state.carry)
         if len(tasks) == 1:  # Unbatched code is faster.
             results = one_policy(*jax.tree.map(itemgetter(0), given))
@@ -165,8 +144,8 @@ def _train(
         return jax.lax.fori_loop(0, count, one_batch, (state, jnp.bool_(True)))
 
 
-def _key(seed: Array, number: int, task: int | Array) -> Array:
-    return fold_in(fold_in(key_for(seed, UPDATES), number), task)
+def _key(seed: Array, number: int, task_seed: Array) -> Array:
+    return fold_in(fold_in(key_for(seed, UPDATES), number), task_seed)
 
 
 def _at_size(parts: Parts, size: Size) -> Parts:
@@ -174,7 +153,7 @@ def _at_size(parts: Parts, size: Size) -> Parts:
     if env != parts.env:
         params = params_on(params, parts.env.unwrapped.layout, env.unwrapped.layout)
     spec = replace(
-        cast(TaskSpec, parts.agent.spec),
+        parts.agent.spec,
         observation_space=env.observation_space(params),
         action_space=env.action_space(params),
         max_inputs=size.max_inputs,

@@ -51,7 +51,8 @@ def _over_tasks(function: Any, parts: Parts, key: Array, given: Any) -> tuple[Ca
 
     def one_task(two: tuple[Array, Any]) -> Any:
         env_params = parts.env.unwrapped.only_task(parts.env_params, two[0])
-        return function(parts.replace(env_params=env_params), fold_in(key, two[0]), two[1])
+        own_key = fold_in(key, parts.task_seeds[two[0]])
+        return function(parts.replace(env_params=env_params), own_key, two[1])
 
     carry, totals = jax.lax.map(one_task, (jnp.arange(parts.num_policies), given))
     return carry, jax.tree.map(lambda x: x.sum(0), totals)

@@ -21,12 +21,11 @@ class Parts(struct.PyTreeNode):
     env_params: EnvParams
     agent: Agent
     sampler: TaskSampler
-    num_policies: int | None = struct.field(default=None, pytree_node=False)  # if one for each task
+    task_seeds: Any = None  # u32[tasks], from their content, if each has a policy of its own
 
     @property
-    def knows_own_tasks_only(self) -> bool:
-        """With a policy or a learned vector for each task."""
-        return bool(self.num_policies or getattr(self.agent.spec, "num_task_vectors", None))
+    def num_policies(self) -> int | None:
+        return None if self.task_seeds is None else len(self.task_seeds)
 
 
 class Carry(struct.PyTreeNode):

@@ -12,7 +12,7 @@ from tiny import TASKS
 
 from arcbase.envs import InputError, Op, make, to_gymnasium, to_gymnasium_vector
 from arcbase.envs.classic.cartpole import CartPole
-from arcbase.envs.classic.contexts import with_contexts
+from arcbase.envs.contexts import with_contexts
 from arcbase.envs.corridor import Corridor
 from arcbase.envs.spaces import Continuous
 

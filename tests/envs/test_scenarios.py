@@ -12,7 +12,7 @@ from tiny import BUNDLED_MINI_ARC
 from arcbase.envs import InputError, available_task_ids, make, make_env
 from arcbase.envs.tasks.files import task_hash
 from arcbase.envs.tasks.scenarios import TUNED_ON, Scenario, largest_side, load_scenario
-from arcbase.experiment.evaluation.contamination import fingerprint
+from arcbase.experiment.answering.contamination import fingerprint
 from arcbase.experiment.launch.composition import load_config
 
 

@@ -15,7 +15,8 @@ from arcbase.agents import Agent
 from arcbase.agents.heads.painting import certain, size_of
 from arcbase.agents.in_context.reader import largest_side
 from arcbase.envs import Op, make
-from arcbase.envs.arc.build import Scenarios, side_of_answers
+from arcbase.envs.tasks.scenarios import Scenarios
+from arcbase.envs.arc.build import side_of_answers
 from arcbase.envs.tasks.files import parse_task
 from arcbase.envs.tasks.scenarios import Scenario, load_scenario
 from arcbase.experiment import api, load_config

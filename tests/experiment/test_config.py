@@ -9,7 +9,8 @@ from running import train
 from tiny import settings, write_tasks
 
 from arcbase.envs import InputError
-from arcbase.envs.arc.config import ArcConfig, RewardConfig
+from arcbase.envs.arc.build import ArcConfig
+from arcbase.envs.arc.config import RewardConfig
 from arcbase.envs.settings import instantiate, key_of
 from arcbase.experiment.launch.composition import load_config, overridden
 from arcbase.experiment.launch.prepare import prepare

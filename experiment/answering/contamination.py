@@ -18,15 +18,17 @@ class TrainedOn(NamedTuple):
     """The demonstrations of a run, and of every run behind its `init_from`."""
 
     pairs: set[str]  # of `fingerprint`
-    patterns: set[str] | None  # of `pattern`; None if one of the runs did not keep them
+    patterns: set[str] | None  # of `pattern`; None if they are not all known
 
     @classmethod
     def stored(cls, folder: RunFolder) -> "TrainedOn":
         return cls(folder.training_pairs(), folder.training_patterns())
 
     @classmethod
-    def gathered(cls, tasks: Sequence[Task], init_from: str | None) -> "TrainedOn":
+    def gathered(cls, tasks: Sequence[Task] | None, init_from: str | None) -> "TrainedOn":
         """Those of `init_from` are copied, so that the check outlives that folder."""
+        if tasks is None:
+            return cls(set(), None)
         before = cls.stored(RunFolder.existing(init_from)) if init_from else cls(set(), set())
         own = [pair for task in tasks for pair in task.demonstrations]
         patterns = None if before.patterns is None else before.patterns | {*map(pattern, own)}

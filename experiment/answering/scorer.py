@@ -7,12 +7,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from arcbase.analysis.gallery import Entry, gallery_page
-from arcbase.envs.tasks.files import Pair, Task, skipped_from
-from arcbase.envs.tasks.replays import ProgramReplay
-from arcbase.experiment.evaluation.attempts import Attempts
-from arcbase.experiment.evaluation.contamination import TrainedOn, digest, fingerprint
+from arcbase.envs.tasks.attempts import Attempt
+from arcbase.envs.tasks.files import Pair, Task, grid_key, skipped_from
+from arcbase.experiment.answering.contamination import TrainedOn, digest, fingerprint
 from arcbase.experiment.evaluation.scores import Scores
+
+type Attempts = Mapping[str, list[list[np.ndarray]]]  # by task, its `different_grids`
 
 _ATTEMPTS_ALLOWED: dict[str, int | None] = {"test_accuracy": 1, "test_accuracy_2": 2}
 
@@ -76,7 +76,9 @@ class AnswerKey:
         means = {name: fmean(self._shares(own)[name] or 0 for own in hits) for name in pooled}
         return means | {f"{name}_by_output": share for name, share in pooled.items()}
 
-    def gallery(self, name: str, attempts: Attempts, programs: Sequence[ProgramReplay] = ()) -> str:
+    def gallery(self, name: str, attempts: Attempts, programs: Sequence[Any] = ()) -> str:
+        from arcbase.analysis.gallery import Entry, gallery_page  # Training does without it.
+
         def verdict(test: TestPair, two: list[np.ndarray]) -> str:
             if not test.counts:
                 return "unknown" if test.pair.output is None else "contaminated"
@@ -118,11 +120,25 @@ def hash_test_outputs(tasks: Sequence[Task]) -> str:
     return digest("".join([*marks, *skipped_from(tasks)]).encode())
 
 
-def submission(attempts: Attempts) -> str:
-    def entry(two: list[np.ndarray]) -> dict[str, Any]:
+def different_grids(task: Task, attempts: Sequence[Attempt]) -> list[list[np.ndarray]]:
+    """For each test input, in order and at least two. With no attempt, the input stands."""
+    found = []
+    for place, pair in enumerate(task.tests):
+        grids = [attempt.grids[place] for attempt in attempts] or [pair.input]
+        once = [*{grid_key(grid): grid for grid in grids}.values()]
+        found.append(once if len(once) > 1 else once * 2)
+    return found
+
+
+def submission(tasks: Sequence[Task], attempts: Attempts) -> str:
+    """Kaggle needs every task, so one that was too large to read gets a black cell."""
+
+    def entry(two: Sequence[np.ndarray]) -> dict[str, Any]:
         return {f"attempt_{number}": grid.tolist() for number, grid in enumerate(two[:2], 1)}
 
-    return json.dumps({name: [*map(entry, tests)] for name, tests in attempts.items()}) + "\n"
+    cell = np.zeros((1, 1), np.int8)
+    whole = {**attempts, **{name: [[cell] * 2] * n for name, n in skipped_from(tasks).items()}}
+    return json.dumps({name: [*map(entry, tests)] for name, tests in whole.items()}) + "\n"
 
 
 def _right(pair: Pair, two: Sequence[np.ndarray]) -> list[bool]:

@@ -2,16 +2,18 @@
 
 import math
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from arcbase.envs.classic.context_sets import ContextConfig, ContextSet, build_set, shown_features
+from arcbase.envs.context_sets import ContextConfig, ContextSet, build_set, shown_features
 from arcbase.envs.errors import InputError
+from arcbase.envs.families import Built, EnvSettings
 from arcbase.envs.interface import Environment, TimeStep
+from arcbase.envs.settings import find_class, instantiate
 from arcbase.envs.spaces import ActionSpace, ArraySpace, DictSpace, ObservationSpace
 from arcbase.envs.wrappers import StatefulWrapper, WrappedState
 
@@ -121,9 +123,40 @@ class Contextual(StatefulWrapper):
         return jnp.concatenate([observation.ravel(), context], dtype=jnp.float32)
 
 
-def with_contexts(env: Environment, settings: Any) -> tuple[tuple[Environment, Any], ...]:
-    """`(env, params)` for training and for evaluation, from the values of `env.context`."""
-    config, features = ContextConfig.check(settings or {}, "env.context"), env.features()
+class OneClass(EnvSettings):
+    """An environment that `env._target_` names, and the contexts that vary it."""
+
+    env: Environment
+    context: ContextConfig
+
+    training_only = "context.noise", "context.selection"
+
+    @classmethod
+    def check(cls, values: Any, key: str = "") -> Self:
+        values, kind = dict(values), find_class(key, values, Environment)  # type: ignore[type-abstract]
+        has_its_own = "context" in getattr(kind, "__dataclass_fields__", ())
+        context = ContextConfig.check(
+            {} if has_its_own else values.pop("context", None) or {}, "env.context"
+        )
+        return cls(env=instantiate(key, values, Environment), context=context)  # type: ignore[type-abstract]
+
+    def for_training(self, tasks: Any, canvas: None) -> Built:
+        return with_contexts(self.env, self.context)[0]
+
+    def for_evaluation(self, tasks: Any, canvas: None) -> Built:
+        return with_contexts(self.env, self.context)[1]
+
+    def unmet(self) -> dict[str, str]:
+        shown = ["state_context_features", "dict_observation_space", "normalise"]
+        needs = dict.fromkeys(shown * self.context.hide_context, "env.context.hide_context=false")
+        if self.context.train == ContextConfig().train:
+            needs |= dict.fromkeys(["noise", "selection"], "contexts to train on")
+        return {f"env.context.{key}": need for key, need in needs.items()}
+
+
+def with_contexts(env: Environment, config: ContextConfig) -> tuple[Built, ...]:
+    """For training and for evaluation."""
+    features = env.features()
     if config == ContextConfig():
         return ((env, env.default_params()),) * 2
     if not features:

@@ -1,0 +1,1 @@
+"""Answers test inputs with any solver, and scores the answers."""

@@ -1,0 +1,110 @@
+"""The one loop over tasks. It runs any solver on every core, and saves each answer as it comes."""
+
+import hashlib
+from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from contextlib import nullcontext
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from arcbase.agents.solver import Solver, sharing_cores
+from arcbase.envs import InputError
+from arcbase.envs.tasks.attempts import Attempt
+from arcbase.envs.tasks.files import Task, task_hash
+from arcbase.envs.tasks.parsing import parse_grid
+from arcbase.experiment.loggers.progress import ProgressBar
+from arcbase.experiment.storage.answers import Log
+
+
+class Answer(NamedTuple):
+    attempts: Sequence[Attempt]  # the best first
+    # From a solver that samples: what it would have answered from the first 1, 2, 4, ... samples.
+    with_fewer: Mapping[int, Sequence[Attempt]] = {}
+
+
+def answer(
+    solver: Solver,
+    tasks: Sequence[Task],
+    seed: int,
+    workers: int | None = None,
+    log: Log | None = None,
+    progress: bool = False,
+) -> dict[str, Answer]:
+    """By the tasks' names. Those that `log` holds already are not answered again."""
+    from joblib import cpu_count  # Training does without it.
+
+    for task in tasks:
+        solver.check_task(task)
+    identity = solver.identity() if log else None
+    keys = {task.name: (identity, seed, task.name, task_hash([task])) for task in tasks}
+    found = {name: _restored(log, key) for name, key in keys.items() if log and key in log.rows}
+    waiting = [task.without_test_outputs() for task in tasks if task.name not in found]
+    workers = min(workers or cpu_count(), len(waiting))
+
+    def solve(task: Task) -> None:
+        with sharing_cores(workers):
+            own = _checked(solver(task, seed_for(task, seed)), task)
+        if log:
+            log.add(keys[task.name], _stored(own))
+        found[task.name] = own
+
+    bar = ProgressBar(len(tasks), "tasks", "the scores") if progress else None
+    with bar or nullcontext(), ThreadPoolExecutor(max(1, workers)) as pool:
+        try:
+            futures = [pool.submit(solve, task) for task in waiting] if workers > 1 else []
+            done = (f.result() for f in as_completed(futures)) if futures else map(solve, waiting)
+            for count, _ in enumerate(done, 1):  # The first ones compile, which sets no pace.
+                if bar:
+                    bar.show(len(found), typical=count > workers)
+        finally:
+            solver.stop()
+            pool.shutdown(cancel_futures=True)  # It waits for the tasks under way.
+    return {task.name: found[task.name] for task in tasks}
+
+
+def seed_for(task: Task, seed: int) -> int:
+    """From its content, so that neither its name nor its place changes an answer."""
+    return int.from_bytes(hashlib.sha256(f"{seed} {task_hash([task])}".encode()).digest()[:4]) >> 1
+
+
+def _checked(given: Any, task: Task) -> Answer:
+    """A user's solver may give each attempt as its grids alone, and those as lists."""
+    where, count = f"The solver's answer to {task.name}", len(task.tests)
+
+    def checked(attempt: Any) -> Attempt:
+        attempt = attempt if isinstance(attempt, Attempt) else Attempt(attempt)
+        if not isinstance(attempt.grids, Sequence | np.ndarray) or len(attempt.grids) != count:
+            raise InputError(
+                f"{where}: an attempt is a list of {count} grid(s), one for each test."
+            )
+        plain = (grid.tolist() if hasattr(grid, "tolist") else grid for grid in attempt.grids)
+        return attempt._replace(grids=[parse_grid(grid, where) for grid in plain])
+
+    if isinstance(given, Answer):
+        return given
+    if not isinstance(given, Sequence):
+        raise InputError(f"{where} is a {type(given).__name__}, and not a list of attempts.")
+    return Answer([*map(checked, given)])
+
+
+def _stored(own: Answer) -> dict[str, Any]:
+    def listed(attempts: Sequence[Attempt]) -> list[dict[str, Any]]:
+        return [attempt._asdict() for attempt in attempts]
+
+    fewer = {count: listed(attempts) for count, attempts in own.with_fewer.items()}
+    return {"attempts": listed(own.attempts), "with_fewer": fewer}
+
+
+def _restored(log: Any, key: tuple) -> Answer:
+    def attempts(listed: list[dict[str, Any]]) -> list[Attempt]:
+        return [
+            Attempt(**x | {"grids": [np.array(g, np.int8) for g in x["grids"]]}) for x in listed
+        ]
+
+    try:
+        row = log.rows[key]
+        fewer = {int(count): attempts(each) for count, each in row["with_fewer"].items()}
+        return Answer(attempts(row["attempts"]), fewer)
+    except (ValueError, LookupError, TypeError, AttributeError):
+        raise log.damaged() from None

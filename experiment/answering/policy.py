@@ -1,0 +1,155 @@
+"""A policy as a solver: its attempts are the grids on which its episodes end."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import count, islice
+from operator import itemgetter
+from typing import Any
+
+import jax
+import numpy as np
+from jax import Array
+
+from arcbase.agents.interface import Agent, Params
+from arcbase.agents.solver import Solver
+from arcbase.envs import InputError
+from arcbase.envs.interface import Environment, EnvParams
+from arcbase.envs.jit import jit
+from arcbase.envs.registry import Wrappers, wrapped
+from arcbase.envs.tasks.attempts import Attempt
+from arcbase.envs.tasks.files import Task, grid_key
+from arcbase.experiment.answering.contamination import digest
+from arcbase.experiment.answering.loop import Answer
+from arcbase.experiment.evaluation.episodes import Evaluator, begin, steps
+from arcbase.experiment.schema import Evaluation
+
+_GPU_BATCH = 32  # episodes. On a CPU one at a time is as fast, and none waits for another to end.
+
+
+@dataclass(frozen=True, kw_only=True)
+class Policy(Solver):
+    agent: Agent
+    wrappers: Wrappers
+    settings: Evaluation
+    canvas: int | None  # that its parameters are tied to, if any
+    own_tasks: Sequence[str] = ()  # if it has a policy or a vector for each of these
+    per_task: bool = False  # If so, the parameters have an axis of tasks.
+    params: Params = None
+
+    def identity(self) -> str:
+        return digest(b"".join(np.asarray(x).tobytes() for x in jax.tree.leaves(self.params)))
+
+    def check_task(self, task: Task) -> None:
+        self.env.check_task(task)
+
+    def player(self, task: Task) -> Evaluator:
+        """Of this task alone, with room for any answer."""
+        bound = max(task.side, self.env.answer_side or 1)
+        side = self.canvas or self.agent.answer_side(task, bound)
+        if side < task.side:
+            raise InputError(f"This network fits grids of up to {side} × {side} only.")
+        place = self.own_tasks.index(task.name) if self.own_tasks else 0
+        built = self.env.for_answering(task, side, self.agent.reads_every_demonstration, place)
+        given = self.agent, self.settings, self.own_tasks if self.per_task else ()
+        return Evaluator.of(*wrapped(built, self.wrappers), *given)
+
+    def __call__(self, task: Task, seed: int) -> Any:
+        player, samples = self.player(task), self.settings.samples
+        params = player.params_for(self.params, task.name)
+        env: Any = player.env.unwrapped
+        each = [self._attempts(player, params, index, seed) for index in env.test_episodes()]
+        if self.agent.ranks_outcomes:
+            return Answer(joined([[*own] for own in each]))
+        if samples is None:
+            return Answer(joined([[*islice(own, 2)] for own in each]))
+        return from_samples([[*islice(own, samples)] for own in each], samples)
+
+    def _attempts(
+        self, player: Evaluator, params: Params, index: int, seed: int
+    ) -> Iterator[Attempt]:
+        """The first episode follows `evaluation.policy`, and the others are sampled."""
+        env: Any = player.env.unwrapped
+        given = player.env, player.env_params, player.agent, params
+
+        def attempts(outcomes: Any) -> Iterator[Attempt]:
+            leaves, tree = jax.tree.flatten(jax.device_get(outcomes))
+            return (env.attempt(tree.unflatten(row)) for row in zip(*leaves, strict=True))
+
+        if self.agent.ranks_outcomes:
+            yield from attempts(_best_outcomes(*given, np.int32([index]), np.uint32([seed, index])))
+            return
+        indices = np.full(1 if jax.default_backend() == "cpu" else _GPU_BATCH, index, np.int32)
+        for draw in count():
+            greedy = draw == 0 and self.settings.policy == "greedy"
+            outcomes = _outcomes(*given, indices, np.uint32([seed, index, draw]), greedy)
+            yield from islice(attempts(outcomes), 1 if greedy else None)
+
+    def with_params(self, params: Params) -> "Policy":
+        return replace(self, params=params if self.per_task else jax.device_put(params))
+
+
+def from_samples(each: Sequence[Sequence[Attempt]], samples: int) -> Answer:
+    """`each` has the samples for each test input, or one list if an attempt covers them all."""
+
+    def best_of(count: int) -> list[Attempt]:
+        return joined([_ranked(own[:count]) for own in each])
+
+    fewer = (2**k for k in range((samples - 1).bit_length()))
+    return Answer(best_of(samples), {count: best_of(count) for count in fewer})
+
+
+def _ranked(attempts: Sequence[Attempt]) -> list[Attempt]:
+    """The different ones: by their cost, and then the commonest first."""
+
+    def grids(attempt: Attempt) -> tuple:
+        return (*map(grid_key, attempt.grids),)
+
+    counts, different = Counter(map(grids, attempts)), dict[tuple, Attempt]()
+    for attempt in sorted(attempts, key=lambda x: (x.cost, -counts[grids(x)])):
+        different.setdefault(grids(attempt), attempt)
+    return [*different.values()]
+
+
+def joined(each: Sequence[Sequence[Attempt]]) -> list[Attempt]:
+    """The k-th attempt has each test input's k-th grid, or else its last."""
+    if len(each) == 1:
+        return [*each[0]]
+    ranks = range(max(map(len, each), default=0))
+    return [Attempt([own[min(k, len(own) - 1)].grids[0] for own in each]) for k in ranks]
+
+
+def _key(numbers: Array) -> Array:
+    key = jax.random.key(numbers[0])
+    for number in numbers[1:]:
+        key = jax.random.fold_in(key, number)
+    return key
+
+
+@jit(static="env")
+def _outcomes(
+    env: Environment,
+    env_params: EnvParams,
+    agent: Agent,
+    params: Params,
+    indices: Array,
+    numbers: Array,
+    greedy: Array,
+) -> Any:
+    batch, key = begin(env, env_params, agent, params, indices, _key(numbers))
+    return steps(env, greedy, env_params, agent, params, batch, key, 0, 2**30, 0).episodes.outcome
+
+
+@jit(static="env")
+def _best_outcomes(
+    env: Environment,
+    env_params: EnvParams,
+    agent: Agent,
+    params: Params,
+    indices: Array,
+    numbers: Array,
+) -> Any:
+    keys = jax.random.split(_key(numbers))
+    state, timestep = jax.vmap(env.reset, (0, None, 0))(keys[:1], env_params, indices)
+    best = agent.at(env, state, env_params).best_outcomes(params, timestep.observation, keys[1])
+    return jax.tree.map(itemgetter(0), best)
