@@ -7,9 +7,7 @@ import jax
 import numpy as np
 import reference
 
-from arcbase.envs.arc.build import build
 from arcbase.envs.arc.build import ArcConfig
-from arcbase.envs.arc.config import RewardConfig
 from arcbase.envs.tasks.files import parse_task
 
 

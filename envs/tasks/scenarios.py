@@ -71,6 +71,9 @@ class Source(Scenario):
     canvas: Annotated[int, Field(ge=MIN_CANVAS, le=MAX_SIDE)] | None = None
 
 
+Scenario.model_rebuild()  # now that `Source` is known
+
+
 class Scenarios(NamedTuple):
     """A run's tasks, with the test outputs that no environment gets."""
 

@@ -7,8 +7,7 @@ from typing import Any
 import jax
 import numpy as np
 
-from arcbase.envs.arc.build import ArcConfig, build
-from arcbase.envs.arc.config import RewardConfig
+from arcbase.envs.arc.build import ArcConfig
 from arcbase.envs.arc.operations import Op
 from arcbase.envs.spaces import BoxSpace
 from arcbase.envs.tasks.files import MAX_SIDE, Pair, Task, padded
@@ -134,9 +133,8 @@ def _on_box(operation: int, top: int, left: int, height: int, width: int) -> Act
 def _environment() -> tuple[Any, Any]:
     settings = {"scenario": {"name": "Custom"}, "action": {"mode": "bbox"}, "canvas": MAX_SIDE}
     cell = np.zeros((1, 1), np.int8)
-    env, params = build(
-        ArcConfig.check(settings), RewardConfig(), [Task("", (Pair(cell, cell),), ())]
-    )
+    tasks = [Task("", (Pair(cell, cell),), ())]
+    env, params = ArcConfig.check(settings).for_evaluation(tasks, MAX_SIDE)
 
     def step(state: Any, action: Any) -> tuple[Any, Any, Any]:
         state, timestep = env.step(state, dict(zip(ACTION_FIELDS, action, strict=True)), params)
