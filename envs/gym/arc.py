@@ -82,19 +82,13 @@ class ArcGymEnv(GymEnv):
         return (reward, going, truncated, extras), (episode.observation.copy(), *masks)
 
 
-def adapter(
-    env: Environment,
-    params: Any,
-    render_mode: str | None = None,
-    mask_in_info: bool = True,
-    episode_in_info: bool = False,
-) -> GymEnv:
+def adapter(env: Environment, params: Any, *options: Any) -> GymEnv:
     """NumPy takes the steps, unless they would run a wrapper or a function of the user's."""
     inner: Any = without_resets(env)
     arc: Any = inner.env if type(inner) is FlatActions else inner
     plain = type(arc) is ArcEnv and arc.reward_function is similarity_reward
     plain = plain and not (arc.actions.custom or arc.channels.custom)
-    return (ArcGymEnv if plain else GymEnv)(env, params, render_mode, mask_in_info, episode_in_info)
+    return (ArcGymEnv if plain else GymEnv)(env, params, *options)
 
 
 @jax.jit(static_argnums=(0, 1))
