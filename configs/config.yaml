@@ -7,6 +7,7 @@ defaults:
   - network: cells
   - env: arc  # An entry may choose another option for those above it.
   - agent: ppo
+  - sizes: null  # arch=gpu puts its sizes here.
   - logger: default
   - experiment: null
   - override hydra/job_logging: none
@@ -47,7 +48,7 @@ hydra:  # Hydra makes no folders of its own.
   job:
     chdir: false
   callbacks:
-    refuse_mistakes:
-      _target_: arcbase.experiment.launch.sweeps.Sweep
+    sweep:
+      _target_: arcbase.experiment.commands.train.StartSweep
   help:
     app_name: arcbase

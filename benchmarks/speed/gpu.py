@@ -13,7 +13,6 @@ import numpy as np
 from jax.experimental import topologies
 from measuring import ROOT, Row
 
-from arcbase.experiment.launch import sizes
 from arcbase.experiment.launch.composition import load_config
 from arcbase.experiment.launch.prepare import prepare
 from arcbase.experiment.launch.process import explained_errors
@@ -21,9 +20,10 @@ from arcbase.experiment.training import per_task, trainer
 
 PRESETS = sorted(f"experiment={path.stem}" for path in (ROOT / "configs/experiment").iterdir())
 PUBLISHED = (
-    "",
-    "env.scenario.name=AGI1-train",
-    "env=arc_task env.scenario.name=AGI1-train",
+    "arch=gpu",
+    "arch=gpu env.scenario.name=AGI1-train",
+    "arch=gpu env.scenario.name=AGI1-train agent=dqn",
+    "arch=gpu env=arc_task env.scenario.name=AGI1-train",
     *PRESETS,
 )
 UNKNOWN_TRIPS = 3  # of a loop whose length depends on the data
@@ -81,38 +81,32 @@ def compiled(parts: Any, num_seeds: int) -> Any:
     return trainer.train.lower(parts, mesh, state, 0, 0, 1).compile()
 
 
-def measure(overrides: str, gigabytes: float) -> Row:
+def measure(overrides: str) -> Row:
     jax.clear_caches()
-    values = load_config(overrides.split())
-    with (
-        patch.object(jax, "default_backend", lambda: "gpu"),
-        patch.object(sizes, "compiled_update", compiled),
-        patch.object(sizes, "memory_of", lambda _: 0.75 * gigabytes * 1e9),  # JAX takes so much.
-    ):
-        setup = prepare(values | sizes.for_device(values, overrides.split()))
+    with patch.object(jax, "default_backend", lambda: "gpu"):
+        setup = prepare(load_config(overrides.split()))
         program = compiled(setup.parts, setup.config.arch.num_seeds)
+    needs = program.memory_analysis()
     return {
         "overrides": overrides,
-        "card_gb": gigabytes,
         "num_envs": setup.config.arch.total_num_envs,
         "steps_per_update": setup.budget.steps_per_update,
         "launches": launches(program.as_text()),
-        "gb": sizes.bytes_needed(program) / 1e9,
+        "gb": (needs.temp_size_in_bytes + needs.argument_size_in_bytes) / 1e9,
     }
 
 
-def rows(runs: Sequence[str] = PUBLISHED, gigabytes: float = 24) -> list[Row]:
+def rows(runs: Sequence[str] = PUBLISHED) -> list[Row]:
     jax.config.update("jax_platforms", "cpu")
     # Machine code is not needed, and these leave the kernels and the buffers as they are.
     flags = "--xla_backend_optimization_level=0 --xla_gpu_disable_gpuasm_optimizations"
     os.environ["XLA_FLAGS"] = flags
-    return [measure(overrides, gigabytes) for overrides in runs]
+    return [measure(overrides) for overrides in runs]
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("overrides", nargs="*")
-    parser.add_argument("--gb", type=float, default=80, help="the card's memory (default 80)")
     args = parser.parse_args()
     with explained_errors():
-        print(*rows([" ".join(args.overrides)], args.gb))
+        print(*rows([" ".join(args.overrides)]))

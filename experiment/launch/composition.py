@@ -4,19 +4,21 @@ import copy
 import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from contextvars import ContextVar
 from importlib.resources import files
 from typing import Any
-from unittest.mock import patch
 
-from hydra._internal.config_loader_impl import ConfigLoaderImpl
-from hydra._internal.utils import create_config_search_path
+import hydra
+from hydra.core.config_search_path import ConfigSearchPath, SearchPathQuery
+from hydra.core.global_hydra import GlobalHydra
 from hydra.core.override_parser.overrides_parser import OverridesParser
-from hydra.core.utils import setup_globals
+from hydra.core.plugins import Plugins
+from hydra.core.utils import JobRuntime
 from hydra.errors import HydraException, MissingConfigException, OverrideParseException
-from hydra.types import RunMode
+from hydra.plugins.search_path_plugin import SearchPathPlugin
+from hydra.version import VersionBase
 from omegaconf import DictConfig, OmegaConf
-from omegaconf.basecontainer import BaseContainer
 from omegaconf.errors import OmegaConfBaseException
 from yaml import YAMLError
 
@@ -25,59 +27,76 @@ from arcbase.envs.settings import flatten
 from arcbase.experiment.launch import reading, tuning, wandb_variables
 from arcbase.experiment.schema import NO_HEADER
 
-CONFIGS = "pkg://arcbase.configs"
+CONFIGS = str(files("arcbase.configs"))
 CONFIG_ERRORS = (HydraException, OmegaConfBaseException, YAMLError)
+_folders: ContextVar[Sequence[str]] = ContextVar("folders", default=())
+
+
+class _SearchPath(SearchPathPlugin):
+    """A plugin stays registered, so for any other app in this process it adds no folder."""
+
+    def manipulate_search_path(self, search_path: ConfigSearchPath) -> None:
+        for folder in reversed(_folders.get()):
+            search_path.append("arcbase", f"arcbase://{folder}", SearchPathQuery(provider="hydra"))
 
 
 @contextmanager
-def extended_hydra() -> Iterator[None]:
-    """Gives Hydra our loader, reader and resolvers, for this block only. It has no such hooks."""
-    with (
-        patch("hydra._internal.hydra.ConfigLoaderImpl", _Loader),
-        patch("hydra.core.override_parser.overrides_parser.HydraOverrideVisitor", reading.Visitor),
-        patch("hydra._internal.config_repository.SourcesRegistry.resolve", reading.source_class),
-        patch.object(BaseContainer, "_resolvers", dict(BaseContainer._resolvers)),
-    ):
-        setup_globals()
-        OmegaConf.register_new_resolver("sweep_dir", _sweep_dir, replace=True)
-        OmegaConf.register_new_resolver("wandb_variable", wandb_variables.resolve, replace=True)
+def configs_in(*folders: str) -> Iterator[None]:
+    """Hydra has these folders and our resolvers in this block. A user's own app waits meanwhile."""
+    Plugins.instance().register(reading.Folder)
+    Plugins.instance().register(_SearchPath)
+    resolvers: Any = {"sweep_dir": _sweep_dir, "wandb_variable": wandb_variables.resolve}
+    with ExitStack() as after:
+        for name, resolver in resolvers.items():
+            if not OmegaConf.has_resolver(name):
+                OmegaConf.register_new_resolver(name, resolver)
+                after.callback(OmegaConf.clear_resolver, name)
+        after.callback(_folders.reset, _folders.set([*map(os.path.abspath, folders)]))
+        after.callback(JobRuntime().set, "name", JobRuntime().get("name"))
+        after.callback(VersionBase.set_instance, copy.copy(VersionBase.instance()))
+        after.callback(GlobalHydra.set_instance, copy.copy(GlobalHydra.instance()))
+        GlobalHydra.instance().clear()
         yield
-
-
-class _Loader(ConfigLoaderImpl):
-    """A launcher sends it along with each job, so the job's process composes as ours does."""
-
-    @extended_hydra()
-    def load_configuration(
-        self, config_name: str | None, overrides: list[str], *args: Any, **kwargs: Any
-    ) -> DictConfig:
-        config = super().load_configuration(config_name, overrides, *args, **kwargs)
-        if not (added := [*tuning.overlays(self, config, overrides)]):
-            return config
-        tuned = super().load_configuration(config_name, [*overrides, *added], *args, **kwargs)
-        tuned.hydra.overrides = config.hydra.overrides  # A sweep names its jobs by these.
-        return tuned
 
 
 def _sweep_dir(started: str, *, _root_: DictConfig) -> str:
     return os.path.expanduser(str(_root_.run_dir or f"outputs/{started}_sweep"))
 
 
-@extended_hydra()
+def compose(overrides: Sequence[str], name: str = "config") -> DictConfig:
+    """With overlays and sizes, which `hydra.main` knows nothing of. Hydra must be initialised."""
+    given = [*map(reading.quoted, overrides)]
+    config = hydra.compose(name, given, return_hydra_config=True)
+    if overlays := [*tuning.overlays(config, given)]:
+        config = hydra.compose(name, given := given + overlays, return_hydra_config=True)
+    if sizes := [*tuning.gpu_sizes(config)]:
+        config = hydra.compose(name, given + sizes, return_hydra_config=True)
+    reading.refuse_numbers(_unresolved(config))
+    return config
+
+
+def overrides_of(settings: DictConfig) -> list[str]:
+    """All that Hydra was given, from its own `settings`, with the interpolations kept."""
+    return [*_unresolved(settings.overrides.hydra), *_unresolved(settings.overrides.task)]
+
+
+def _unresolved(node: Any) -> Any:
+    return OmegaConf.to_container(node)
+
+
 def load_config(overrides: Sequence[str] = ()) -> dict[str, Any]:
     """The config that the command line would give for these overrides."""
-    loader = _Loader(create_config_search_path(CONFIGS))
-    try:
-        return resolved(loader.load_configuration("config", [*overrides], RunMode.RUN, False))
-    except CONFIG_ERRORS as error:
-        raise explain(error) from None
+    with configs_in(CONFIGS), hydra.initialize(None, "arcbase", version_base="1.3"):
+        try:
+            return resolved(compose(overrides))
+        except CONFIG_ERRORS as error:
+            raise explain(error) from None
 
 
-@extended_hydra()
 def overridden(config: Mapping[str, Any], overrides: Sequence[str]) -> dict[str, Any]:
     """A stored config with key=value overrides, in Hydra's syntax."""
     result = copy.deepcopy(dict(config))
-    for override in OverridesParser.create().parse_overrides(list(overrides)):
+    for override in OverridesParser.create().parse_overrides([*map(reading.quoted, overrides)]):
         *parents, leaf = override.key_or_group.split(".")
         node: Any = result
         for parent in parents:
@@ -86,7 +105,7 @@ def overridden(config: Mapping[str, Any], overrides: Sequence[str]) -> dict[str,
             raise unknown_key(override.key_or_group, result)
         if override.is_sweep_override() or override.is_delete():
             raise InputError(f"'{override.input_line}' must set one value here.")
-        node[leaf] = override.value()
+        node[leaf] = reading.with_names_as_text(override.value(), override.key_or_group)
     return result
 
 
@@ -94,8 +113,22 @@ def resolved(config: DictConfig) -> dict[str, Any]:
     """Without Hydra's own settings."""
     keys: Any = [key for key in config if key != "hydra"]
     own = OmegaConf.masked_copy(config, keys)
-    values: Any = OmegaConf.to_container(own, resolve=True, throw_on_missing=True)
-    return values
+    values = OmegaConf.to_container(own, resolve=True, throw_on_missing=True)
+    return reading.with_names_as_text(values)
+
+
+def kind_of(plugin: DictConfig) -> str:
+    """Basic, Joblib, Local or Slurm for a launcher; Basic or Optuna for a sweeper."""
+    return str(plugin._target_).rpartition(".")[2].removesuffix("Launcher").removesuffix("Sweeper")
+
+
+def refuse_login_node(launcher: DictConfig) -> None:
+    """Hydra ignores a launcher without -m, and one that a swept config chooses."""
+    if kind_of(launcher) == "Slurm" and "SLURM_JOB_ID" not in os.environ:
+        raise InputError(
+            "This run is meant for SLURM, but Hydra would start it on this machine. "
+            "Give -m and hydra/launcher=slurm on the command line."
+        )
 
 
 def unknown_key(key: str, values: Mapping[str, Any]) -> InputError:
@@ -135,5 +168,5 @@ def explain(error: Exception) -> InputError:
 
 def _composed_so_far(cause: BaseException | None) -> dict[str, Any]:
     node = getattr(cause, "parent_node", None)
-    values: Any = {} if node is None else OmegaConf.to_container(node._get_root())
+    values = {} if node is None else _unresolved(node._get_root())
     return {key: value for key, value in values.items() if key != "hydra"}

@@ -7,12 +7,11 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import jax
-from omegaconf import DictConfig
 
 from arcbase.envs import InputError
 from arcbase.experiment.errors import RunError, warn
-from arcbase.experiment.launch import sweeps
-from arcbase.experiment.launch.composition import resolved
+from arcbase.experiment.launch import composition
+from arcbase.experiment.launch.composition import compose, overrides_of, resolved
 from arcbase.experiment.launch.process import set_up_process
 from arcbase.experiment.launch.run import run
 from arcbase.experiment.launch.shares import take_share
@@ -33,14 +32,15 @@ def run_as_job(config: Mapping[str, Any], command: Sequence[str]) -> dict[str, A
     return run(config, command)
 
 
-def sweep_job(composed: DictConfig, hydra: Any) -> float | None:
+def sweep_job(hydra: Any, command: Sequence[str]) -> float | None:
     """Returns the objective. A failure is noted for the end of the sweep, which goes on."""
-    sweep, name = SweepFolder(hydra.sweep.dir), job_name(hydra.overrides.task)
+    sweep, name = SweepFolder(hydra.sweep.dir), job_name(command)
     try:
-        sweeps.refuse_login_node(hydra.launcher)
+        composition.refuse_login_node(hydra.launcher)
+        composed = compose(overrides_of(hydra), hydra.job.config_name)
         config: dict[str, Any] = resolved(composed) | {"run_dir": str(sweep.path / name)}
         config["logger"]["wandb"]["group"] = config["logger"]["wandb"]["group"] or sweep.path.name
-        if run_as_job(config, [*hydra.overrides.task]) and sweeps.kind_of(hydra.sweeper) != "Basic":
+        if run_as_job(config, command) and composition.kind_of(hydra.sweeper) != "Basic":
             return _objective(RunFolder(config["run_dir"]), config["objective"])
     except Exception as error:
         reason = str(error) if isinstance(error, InputError | RunError) else traceback.format_exc()

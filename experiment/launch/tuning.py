@@ -1,26 +1,40 @@
-"""Selects the overlays of configs/tuned that suit a run.
+"""The parts of a config that depend on its values: the overlays of configs/tuned, and arch=gpu.
 
 Hydra's defaults lists select on groups, and the mode and the network's head are values. So a config
-is composed twice: to read them, and then with the overlays. A YAML file asks for a folder of
-overlays with `- /tuned/NAME: null` in its defaults; whatever is composed later wins over them.
+is composed to read them, and then again with the overrides that these functions give. Each fills a
+place in a defaults list, such as `- /tuned/ppo: null`; whatever is composed later wins over it.
 """
 
 from collections.abc import Iterator, Sequence
 
-from hydra.core.config_loader import ConfigLoader
+from hydra.core.config_store import ConfigStore
+from hydra.core.global_hydra import GlobalHydra
 from omegaconf import DictConfig, OmegaConf
 
-from arcbase.envs.settings import key_of
+from arcbase.envs.settings import flatten, key_of
 
 
-def overlays(loader: ConfigLoader, config: DictConfig, overrides: Sequence[str]) -> Iterator[str]:
-    """As overrides. A command that names a folder's overlays itself keeps its choice."""
+def overlays(config: DictConfig, overrides: Sequence[str]) -> Iterator[str]:
+    """A command that names a folder's overlays itself keeps its choice."""
     env = OmegaConf.select(config, "env.name", default="arc")
     keys = "env.action.mode", "network.head", "network.name"
     details = (f"{env}-{OmegaConf.select(config, key)}" for key in keys)
     names = ["other"] * (env != "arc") + [env, *details]  # The particular comes last, and wins.
     folders = {key for key in config.hydra.runtime.choices if key.startswith("tuned/")}
     for key in sorted(folders - {*map(key_of, overrides)}):
-        there = loader.get_group_options(key.partition("@")[0])
+        there = GlobalHydra.instance().config_loader().get_group_options(key.partition("@")[0])
         if chosen := [name for name in names if name in there]:
             yield f"{key}=[{','.join(chosen)}]"
+
+
+def gpu_sizes(config: DictConfig) -> Iterator[str]:
+    """Multiplies the sizes of a run that trains one policy by the `factors` of arch/gpu.yaml."""
+    if "factors" not in config.arch:
+        return
+    sizes = OmegaConf.create()
+    if "learning_rate" in config.agent and not config.arch.policy_per_task:
+        for key, factor in flatten(config.arch.factors):
+            if isinstance(size := OmegaConf.select(config, key), int | float):
+                OmegaConf.update(sizes, key, factor * size)
+    ConfigStore.instance().store("multiplied", sizes, group="sizes", package="_global_")
+    yield from ("sizes=multiplied", "~arch.factors")

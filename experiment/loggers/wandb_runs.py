@@ -2,9 +2,9 @@
 
 import os
 import shutil
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
-from unittest.mock import patch
 
 import wandb
 
@@ -15,11 +15,15 @@ from arcbase.experiment.storage.run_folder import RunFolder
 
 def start(settings: Wandb, folder: RunFolder, seed: int, place: int, count: int) -> Any:
     """The run of the seed at `place` among `count`. It is offline if it cannot be online."""
-    # `wandb agent` has given the trial one run. That is the first seed's, and no other's.
-    outside_trial: dict[str, Any] = {"sweep_id": None} if place else {}
+    ours: dict[str, Any] = {"mode": settings.mode, "entity": settings.entity}
+    if place:  # `wandb agent` has given the trial one run, which is the first seed's.
+        ours["sweep_id"] = None
     # The client reads its variables into settings of the process, and some beat our arguments.
     session = wandb.setup().settings
-    with patch.multiple(session, mode=settings.mode, entity=settings.entity, **outside_trial):
+    with ExitStack() as after:
+        for key, value in ours.items():
+            after.callback(setattr, session, key, getattr(session, key))
+            setattr(session, key, value)
         if settings.mode == "online":
             try:
                 if wandb.run is not None or wandb.login(prompt=False, verify=False):

@@ -8,9 +8,10 @@ from pathlib import Path
 import pytest
 import yaml
 
+from arcbase.envs import InputError
 from arcbase.experiment import load_config
 from arcbase.experiment.commands import train
-from arcbase.experiment.launch import jobs
+from arcbase.experiment.launch import jobs, reading
 from arcbase.experiment.launch.composition import overridden
 
 TEXTS = "2026_01_15", "1e3", "true"
@@ -66,14 +67,17 @@ def test_inside_a_dict_only_our_paths_and_names_are_text():
         [
             "env=corridor",
             "evaluation.scenario={name:Custom,path:007,tasks:null}",
-            "env.context.train.contexts={007:{length:5}}",
+            "env.context.train.contexts={007:{length:5},7:{length:6}}",
             "evaluation.sets={a:{name:Custom,path:1_0}}",
             "+env.mine={path:1_0,name:1.5}",
             "+env.scenario.mix={a:{name:Custom,path:2026_01,weight:2}}",
         ]
     )
     assert config["evaluation"]["scenario"] == {"name": "Custom", "path": "007", "tasks": None}
-    assert config["env"]["context"]["train"]["contexts"] == {"007": {"length": 5}}
+    assert config["env"]["context"]["train"]["contexts"] == {
+        "007": {"length": 5},
+        "7": {"length": 6},
+    }
     assert config["evaluation"]["sets"]["a"]["path"] == "1_0"
     assert config["env"]["scenario"]["mix"]["a"] == {
         "name": "Custom",
@@ -97,6 +101,47 @@ def test_a_sweep_keeps_its_folders_name_and_its_swept_texts(sweep, configs, monk
     assert configs[0]["run_dir"] == "2026_01_15/env=corridor,init_from=007"
 
 
+@pytest.mark.parametrize(
+    ("typed", "given"),
+    [
+        ("init_from=1e3, 'a,1',choice", "init_from=\"1e3\", 'a,1',choice"),
+        ("init_from=choice(1_0,'2')", "init_from=choice(\"1_0\",'2')"),
+        ("+evaluation.sets={a: 1.0, b:{tasks:[1]}}", '+evaluation.sets={a: "1.0", b:{tasks:[1]}}'),
+        ("init_from=range(1,3)", None),
+        ("init_from=${oc.select:a,1}", None),
+        ("init_from=a\\,1", None),
+        ("init_from=a:1", None),
+        ("init_from=null", None),
+    ],
+)
+def test_only_a_whole_value_is_quoted_and_the_quotes_come_off_again(typed, given):
+    assert reading.quoted(typed) == (given or typed)
+    assert reading.unquoted(given or typed) == typed
+
+
+def test_commands_and_job_names_are_as_typed(sweep, preset, monkeypatch):
+    commands = []
+    for module in (train, jobs):
+        monkeypatch.setattr(module, "run", lambda *given: commands.append(given))
+    monkeypatch.setattr("arcbase.experiment.launch.sweeps.prepare", lambda config: None)
+    assert sweep("env=corridor", "run_dir=2026_01_15") == 0
+    assert commands.pop()[1] == ["env=corridor", "run_dir=2026_01_15"]
+
+    text = b"# @package _global_\nhydra: {sweeper: {params: {init_from: '1e3,1_0'}}}\n"
+    assert sweep("-m", *preset(text), "run_dir=1_0") == 0
+    assert [config["init_from"] for config, _ in commands] == ["1e3", "1_0"]
+    assert commands[0][1] == ["init_from=1e3", "experiment=mine", "run_dir=1_0"]
+    names = ["experiment=mine,init_from=1_0", "experiment=mine,init_from=1e3"]
+    assert yaml.safe_load(Path("1_0/jobs.json").read_text()) == names
+    assert commands[0][0]["run_dir"] == f"1_0/{names[1]}"
+
+
+def test_a_number_from_a_file_that_hydra_reads_itself_is_refused(preset, tmp_path):
+    preset(b"# @package _global_\nrun_dir: 2026_01_15\n")
+    with pytest.raises(InputError, match="run_dir was read as 20260115"):
+        load_config([f"hydra.searchpath=['{tmp_path}']", "experiment=mine"])
+
+
 def test_a_sweep_and_its_jobs_agree_on_the_home_folder(sweep, configs, tmp_path, monkeypatch):
     monkeypatch.setenv("HOME", str(tmp_path / "home"))
     assert sweep("-m", "env=corridor", "run_dir='~/out'") == 0
@@ -114,6 +159,7 @@ def test_a_sweep_and_its_jobs_agree_on_the_home_folder(sweep, configs, tmp_path,
         (os.fsdecode(b"run_dir=caf\xe9"), "not in UTF-8"),
         (os.fsdecode(b"run_dir='caf\xe9'"), "not in UTF-8"),
         (os.fsdecode(b"-m run_dir='caf\xe9'"), "not in UTF-8"),
+        ("env=corridor env.context.train.contexts={0.10:{length:5}}", "0.10 in env.context.train"),
         ("run_dir='~no_such_user/x'", "Cannot use the path ~no_such_user/x"),
     ],
     ids=ascii,
@@ -146,10 +192,11 @@ def test_a_preset_reads_the_same_however_it_is_saved(content, sweep, preset, cap
     [
         (PRESET.encode("cp1252"), "Save it as UTF-8"),
         (PRESET.encode("utf-16-le"), "Save it as UTF-8"),
-        (b"# @package _global_ please\n", "Too many components"),
+        (b"# @package _global_ please\n", "and no more"),
         (b"defaults: [override /env: corridor]\n", "must begin with the line"),
         (b"name: mine\ngamma: [0.9\n", "line 2"),
         (b"42\n", "key: value"),
+        (b"a: 1\na: 2\n", "duplicate key a"),
         (b"# @package _global_\n- arch\n", "key: value"),
     ],
 )
@@ -158,6 +205,11 @@ def test_a_preset_that_cannot_be_read_is_named(content, message, sweep, preset, 
     (line,) = capsys.readouterr().err.splitlines()
     assert "mine.yaml" in line
     assert message in line
+
+
+def test_a_preset_may_be_empty(sweep, preset, configs):
+    assert sweep(*preset(b"# @package _global_\n")) == 0
+    assert configs == [load_config()]
 
 
 def test_a_preset_without_its_header_is_explained(sweep, preset, capsys):
@@ -172,9 +224,11 @@ from omegaconf import OmegaConf
 def own():
     config = hydra.compose("own", ["+run_dir=2026_01_15"])
     assert config == {"init_from": 10, "run_dir": 20260115}, config
+    assert hydra.compose("own", return_hydra_config=True).hydra.job.name == "app"
+    assert str(hydra.version.getbase()) == "1.2"
     assert not any(map(OmegaConf.has_resolver, ["sweep_dir", "wandb_variable"]))
 
-with hydra.initialize_config_dir(sys.argv[1], version_base="1.3"):
+with hydra.initialize_config_dir(sys.argv[1], version_base="1.2"):
     from arcbase.experiment import load_config
     from arcbase.experiment.commands.train import main
     own()
@@ -182,7 +236,8 @@ with hydra.initialize_config_dir(sys.argv[1], version_base="1.3"):
     own()
 folder, sys.argv[1:] = sys.argv[1], ["--cfg", "job"]
 main()
-with hydra.initialize_config_dir(folder, version_base="1.3"):
+assert not {"joblib", "submitit", "arcbase.experiment.launch.sweeps"} & {*sys.modules}
+with hydra.initialize_config_dir(folder, version_base="1.2"):
     own()
 """
 

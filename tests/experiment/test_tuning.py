@@ -8,6 +8,7 @@ from running import QUIET, ROOT
 
 from arcbase.experiment import load_config
 from arcbase.experiment.commands import train as train_command
+from arcbase.experiment.launch import jobs
 from arcbase.experiment.storage.run_folder import RunFolder
 
 
@@ -57,6 +58,49 @@ def test_a_file_that_builds_on_ppo_wins_over_its_overlays(shown, tmp_path):
     (tmp_path / "agent/mine.yaml").write_text(text)
     agent = shown("agent=mine", "env=cartpole")["agent"]
     assert (agent["gamma"], agent["reward_clip"]) == (0.3, 50)
+
+
+def test_a_users_overlay_reaches_a_run_and_each_job_of_a_sweep(command, tmp_path, monkeypatch):
+    (tmp_path / "tuned/ppo").mkdir(parents=True)
+    (tmp_path / "tuned/ppo/tmaze-mlp.yaml").write_text("# @package _global_\nagent: {gamma: 0.1}")
+    gammas = []
+    for module in (train_command, jobs):
+        monkeypatch.setattr(module, "run", lambda c, _: gammas.append(c["agent"]["gamma"]))
+    monkeypatch.setattr("arcbase.experiment.launch.sweeps.prepare", lambda config: None)
+    command("env=tmaze")
+    command("-m", "env=glob([corr*,tm*])", f"run_dir={tmp_path / 'out'}")
+    assert gammas == [0.1, 0.99, 0.1]
+
+
+@pytest.mark.parametrize(
+    ("overrides", "num_envs", "steps"),
+    [
+        ("", 16 * 128, 16 * 2e5),
+        ("agent=dqn", 16 * 128, 16 * 2e5),
+        ("agent=pqn env=arc_task", 16 * 32, 16 * 2e5),
+        ("env=corridor", 16 * 128, 16 * 5e4),
+        ("arch.total_num_envs=64", 64, 16 * 2e5),
+        ("experiment=sparse", 16 * 128, 2.5e6),
+    ],
+)
+def test_gpu_sizes_multiply_the_agents_and_lose_to_presets_and_the_command(
+    overrides, num_envs, steps
+):
+    arch = load_config(["arch=gpu", *overrides.split()])["arch"]
+    assert (arch["total_num_envs"], arch["total_timesteps"]) == (num_envs, steps)
+
+
+def test_gpu_sizes_are_shown_and_grow_dqns_replay_and_batch(shown):
+    config = shown("arch=gpu", "agent=dqn")
+    assert (config["agent"]["replay_steps"], config["agent"]["batch_size"]) == (8 * 16384, 16 * 64)
+    assert config == load_config(["arch=gpu", "agent=dqn"])
+
+
+@pytest.mark.parametrize(
+    "given", ["agent=random", "experiment=task_planner", "agent=vote", "arch.policy_per_task=true"]
+)
+def test_gpu_sizes_leave_alone_what_trains_no_single_policy(given):
+    assert load_config(["arch=gpu", given]) == load_config([given])
 
 
 @pytest.mark.slow

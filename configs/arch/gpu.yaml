@@ -1,0 +1,14 @@
+# Sizes that keep a GPU busy: as many updates as by default, each on 16 times the steps.
+# They multiply what the agent's YAML and its overlays say. A preset and the command line win.
+# An agent with no learning_rate, and a run with a policy per task, keep their sizes.
+defaults:
+  - default
+  - _self_
+
+factors:
+  arch:
+    total_num_envs: 16
+    total_timesteps: 16
+  agent:  # where it has these keys
+    batch_size: 16
+    replay_steps: 8  # DQN's is then 4 GB at 30 × 30
