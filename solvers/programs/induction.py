@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from arcbase.solvers.programs.evidence import Evidence, count
-from arcbase.solvers.programs.rules import Rule
+from arcbase.envs.arc_rules.features.conditions import count
+from arcbase.envs.arc_rules.features.rules import Rule
+from arcbase.solvers.programs.evidence import Evidence
 
 MAX_RULES, MAX_CONDITIONS = 8, 4
 _RULE_BITS = 3

@@ -12,15 +12,16 @@ from typing import Any, Literal
 import numpy as np
 from pydantic import PositiveInt, field_validator
 
+from arcbase.envs.arc_rules.features.cells import Features
+from arcbase.envs.arc_rules.features.conditions import ROLES
+from arcbase.envs.arc_rules.features.crops import WHOLE
+from arcbase.envs.arc_rules.features.rules import FAMILIES, Program, describe, painted
+from arcbase.envs.arc_rules.features.views import Pairs, likely_backgrounds, likely_views
 from arcbase.envs.settings import Settings
 from arcbase.envs.tasks.files import grid_key
-from arcbase.envs.tasks.numpy_grids import Grid, tally
-from arcbase.solvers.programs.crops import WHOLE
-from arcbase.solvers.programs.evidence import ROLES, Evidence
-from arcbase.solvers.programs.features.cells import Features
+from arcbase.envs.tasks.numpy_grids import Grid
+from arcbase.solvers.programs.evidence import Evidence
 from arcbase.solvers.programs.induction import Draft, beam_search, variants
-from arcbase.solvers.programs.rules import FAMILIES, Program, describe, painted
-from arcbase.solvers.programs.views import Pairs, likely_views
 
 MAX_PROGRAMS = 48
 MAX_PAIRS = 32  # that are learned from at one time, which bounds the memory
@@ -68,7 +69,7 @@ class ProgramSearch(Settings):
         programs: list[Program] = []
         tried = [
             likely_views(pairs, background, self.offered)[: self.views]
-            for background in _backgrounds(pairs)
+            for background in likely_backgrounds([grid for grid, _ in pairs])
         ]
         for alike in filter(None, itertools.chain(*itertools.zip_longest(*tried))):
             view, least = next(iter(alike)), min(alike.values())
@@ -147,12 +148,3 @@ def _mistakes(
     for grid, output in pairs if programs else ():
         if (made := programs[0](grid)) is None or not np.array_equal(made, output):
             yield grid, output
-
-
-def _backgrounds(pairs: Pairs) -> list[int | None]:
-    """One colour for the whole task, if it has one; and each grid's commonest, if that differs."""
-    commonest = {int(tally(grid).argmax()) for grid, _ in pairs}
-    if commonest == {0}:
-        return [0]
-    black = all((grid == 0).any() for grid, _ in pairs)
-    return [0] * black + [commonest.pop() if len(commonest) == 1 else None]

@@ -10,9 +10,9 @@ from collections.abc import Sequence
 import numpy as np
 from pydantic import TypeAdapter
 
+from arcbase.envs.arc_rules.features.rules import Program
 from arcbase.envs.tasks.files import padded
 from arcbase.envs.tasks.numpy_grids import Grid
-from arcbase.solvers.programs.rules import Program
 from arcbase.solvers.programs.search import answers
 
 STORED_BYTES, _CANDIDATES = 2**14, 4

@@ -5,15 +5,23 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from arcbase.solvers.programs import induction, symmetries, views
-from arcbase.solvers.programs.crops import crops
+from arcbase.envs.arc_rules.features import symmetries, views
+from arcbase.envs.arc_rules.features.crops import crops
+from arcbase.envs.arc_rules.features.layers import layers
+from arcbase.envs.arc_rules.features.lookups import fit_lookups
+from arcbase.envs.arc_rules.features.objects import dividers, find_objects
+from arcbase.envs.arc_rules.features.rules import (
+    FAMILIES,
+    TESTS,
+    Condition,
+    Rule,
+    describe,
+    painted,
+)
+from arcbase.envs.arc_rules.features.views import Length, View, likely_views
+from arcbase.envs.arc_rules.features.whole import summary
+from arcbase.solvers.programs import induction
 from arcbase.solvers.programs.evidence import Evidence
-from arcbase.solvers.programs.features.whole import summary
-from arcbase.solvers.programs.layers import layers
-from arcbase.solvers.programs.lookups import fit_lookups
-from arcbase.solvers.programs.objects import dividers, find_objects
-from arcbase.solvers.programs.rules import FAMILIES, TESTS, Condition, Rule, describe, painted
-from arcbase.solvers.programs.views import Length, View, likely_views
 
 
 def grid(text):

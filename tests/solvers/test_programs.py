@@ -3,12 +3,12 @@
 import numpy as np
 import pytest
 
+from arcbase.envs.arc_rules.features.crops import WHOLE
+from arcbase.envs.arc_rules.features.rules import Program
+from arcbase.envs.arc_rules.features.views import Length, View
 from arcbase.solvers.programs import search
-from arcbase.solvers.programs.crops import WHOLE
-from arcbase.solvers.programs.rules import Program
 from arcbase.solvers.programs.search import ProgramSearch, answers
 from arcbase.solvers.programs.storing import packed, program_candidates, unpacked
-from arcbase.solvers.programs.views import Length, View
 
 SEARCH = ProgramSearch(beam_width=10, views=3, stages=2)
 

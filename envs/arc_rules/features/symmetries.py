@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy import fft
 
+from arcbase.envs.arc_rules.features.grids import cached
 from arcbase.envs.tasks.numpy_grids import ORIENTATIONS, Grid, placed, tally
-from arcbase.solvers.programs.grids import cached
 
 UNKNOWN = 10  # a colour that no grid has
 _TURNS = list(ORIENTATIONS.values())

@@ -6,8 +6,8 @@ from functools import lru_cache
 import numpy as np
 from scipy import ndimage
 
+from arcbase.envs.arc_rules.features.grids import as_set, likeliest, overlay, singletons
 from arcbase.envs.tasks.numpy_grids import COLOURS, DIRECTIONS, SIDES, Grid, label, placed
-from arcbase.solvers.programs.grids import as_set, likeliest, overlay, singletons
 
 type Features = dict[str, np.ndarray]
 

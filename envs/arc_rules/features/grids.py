@@ -1,4 +1,4 @@
-"""The grid routines that only the search needs. The general ones are in `numpy_grids`."""
+"""The grid routines that only the features need. The general ones are in `numpy_grids`."""
 
 from collections.abc import Callable, Iterable
 from functools import lru_cache, wraps

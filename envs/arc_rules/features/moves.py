@@ -3,10 +3,10 @@
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from arcbase.envs.arc_rules.features.cells import Features
+from arcbase.envs.arc_rules.features.grids import overlay
+from arcbase.envs.arc_rules.features.objects import Objects, find_objects
 from arcbase.envs.tasks.numpy_grids import COLOURS, ORIENTATIONS, SIDES, Grid, fallen, placed
-from arcbase.solvers.programs.features.cells import Features
-from arcbase.solvers.programs.grids import overlay
-from arcbase.solvers.programs.objects import Objects, find_objects
 
 _MOST_OBJECTS = 30  # With more, the grid is taken to be noise, and they stay where they are.
 _MOST_TEMPLATES = 4

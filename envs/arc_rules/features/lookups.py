@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from arcbase.envs.arc_rules.features.cells import Features
+from arcbase.envs.arc_rules.features.rules import Lookup
 from arcbase.envs.tasks.numpy_grids import COLOURS
-from arcbase.solvers.programs.features.cells import Features
-from arcbase.solvers.programs.rules import Lookup
 
 # A table's keys are one of these, and one more feature.
 _FIRST_KEYS = (), ("colour",), ("distance",), ("offset",), ("place",)

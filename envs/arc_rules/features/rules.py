@@ -7,12 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from arcbase.envs.arc_rules.features import cells, moves, whole
+from arcbase.envs.arc_rules.features.cells import Features
+from arcbase.envs.arc_rules.features.grids import cached, rarest
+from arcbase.envs.arc_rules.features.of_objects import of_objects
+from arcbase.envs.arc_rules.features.views import View
 from arcbase.envs.tasks.numpy_grids import COLOURS, Grid, tally
-from arcbase.solvers.programs.features import cells, moves, whole
-from arcbase.solvers.programs.features.cells import Features
-from arcbase.solvers.programs.features.of_objects import of_objects
-from arcbase.solvers.programs.grids import cached, rarest
-from arcbase.solvers.programs.views import View
 
 # Each family of features, with the bits that it takes to name it.
 FAMILIES: dict[str, tuple[float, Callable[[Grid, int], Features]]] = {

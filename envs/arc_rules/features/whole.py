@@ -2,11 +2,11 @@
 
 import numpy as np
 
+from arcbase.envs.arc_rules.features import symmetries as found
+from arcbase.envs.arc_rules.features.cells import Features
+from arcbase.envs.arc_rules.features.grids import likeliest, overlay, rarest, stretched
+from arcbase.envs.arc_rules.features.objects import find_objects
 from arcbase.envs.tasks.numpy_grids import COLOURS, ORIENTATIONS, Grid, box_of, placed, tally
-from arcbase.solvers.programs import symmetries as found
-from arcbase.solvers.programs.features.cells import Features
-from arcbase.solvers.programs.grids import likeliest, overlay, rarest, stretched
-from arcbase.solvers.programs.objects import find_objects
 
 
 def orientations(grid: Grid, background: int) -> Features:

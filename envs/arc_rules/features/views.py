@@ -7,12 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from arcbase.envs.arc_rules.features.cells import Features
+from arcbase.envs.arc_rules.features.crops import WHOLE, crops
+from arcbase.envs.arc_rules.features.grids import cached
+from arcbase.envs.arc_rules.features.layers import AS_IT_IS, layers
+from arcbase.envs.arc_rules.features.whole import counts, summary
 from arcbase.envs.tasks.numpy_grids import Grid, tally
-from arcbase.solvers.programs.crops import WHOLE, crops
-from arcbase.solvers.programs.features.cells import Features
-from arcbase.solvers.programs.features.whole import counts, summary
-from arcbase.solvers.programs.grids import cached
-from arcbase.solvers.programs.layers import AS_IT_IS, layers
 
 type Pairs = Sequence[tuple[Grid, Grid]]
 
@@ -51,6 +51,15 @@ class View(NamedTuple):
             return None
         own = layers(crop, background, (height, width))
         return own[self.layer], own | summary(grid, background, (height, width))
+
+
+def likely_backgrounds(inputs: Sequence[Grid]) -> list[int | None]:
+    """One colour for the whole task, if it has one; and each grid's commonest, if that differs."""
+    commonest = {int(tally(grid).argmax()) for grid in inputs}
+    if commonest == {0}:
+        return [0]
+    black = all((grid == 0).any() for grid in inputs)
+    return [0] * black + [commonest.pop() if len(commonest) == 1 else None]
 
 
 def likely_views(

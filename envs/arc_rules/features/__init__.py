@@ -1,4 +1,7 @@
-"""Hand-made features of every cell, by name. A feature's dtype says what it is.
+"""Hand-made features of every cell, by name, and the rules that read them. It is plain NumPy.
+
+rules.py lists the families of features, and views.py finds grids of the output's size to repaint.
+A feature's dtype says what it is.
 
 | dtype | Holds | A rule can |
 | int8 | a colour | paint with it, and compare it with other colours |

@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 from scipy import ndimage
 
+from arcbase.envs.arc_rules.features.cells import Features
+from arcbase.envs.arc_rules.features.grids import as_set, likeliest
+from arcbase.envs.arc_rules.features.objects import Objects, find_objects
 from arcbase.envs.tasks.numpy_grids import COLOURS, SIDES, Grid, placed, read, tally
-from arcbase.solvers.programs.features.cells import Features
-from arcbase.solvers.programs.grids import as_set, likeliest
-from arcbase.solvers.programs.objects import Objects, find_objects
 
 _RANKED = "area", "height", "width", "coloured cells", "minor cells", "same outline", "top", "left"
 

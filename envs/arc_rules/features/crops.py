@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from arcbase.envs.arc_rules.features import symmetries
+from arcbase.envs.arc_rules.features.grids import cached, likeliest, overlay
+from arcbase.envs.arc_rules.features.objects import KINDS, Objects, dividers, find_objects
 from arcbase.envs.tasks.numpy_grids import COLOURS, Grid, box_of, placed, tally
-from arcbase.solvers.programs import symmetries
-from arcbase.solvers.programs.grids import cached, likeliest, overlay
-from arcbase.solvers.programs.objects import KINDS, Objects, dividers, find_objects
 
 WHOLE = "the whole grid"
 

@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from arcbase.envs.arc_rules.features.cells import Features
+from arcbase.envs.arc_rules.features.grids import likeliest, overlay, stretched
+from arcbase.envs.arc_rules.features.symmetries import UNKNOWN, repaired
 from arcbase.envs.tasks.numpy_grids import COLOURS, ORIENTATIONS, Grid, placed
-from arcbase.solvers.programs.features.cells import Features
-from arcbase.solvers.programs.grids import likeliest, overlay, stretched
-from arcbase.solvers.programs.symmetries import UNKNOWN, repaired
 
 AS_IT_IS = "top left"
 _MOST_PARTS = 6

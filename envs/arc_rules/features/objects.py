@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy import ndimage
 
+from arcbase.envs.arc_rules.features.grids import cached, likeliest, rarest
 from arcbase.envs.tasks.numpy_grids import COLOURS, ORIENTATIONS, Grid, label
-from arcbase.solvers.programs.grids import cached, likeliest, rarest
 
 # Only regions and panels cover the background.
 KINDS = (

@@ -1,0 +1,1 @@
+"""`env=arc_rules`: an episode builds a list of rules for a whole task. docs/arc-rules.md."""
