@@ -9,10 +9,10 @@ import numpy as np
 from arcbase.envs.tasks.numpy_grids import COLOURS, Grid
 
 
-def cached[F: Callable[..., Any]](function: F) -> F:
+def cached[F: Callable[..., Any]](function: F, size: int = 64) -> F:
     """For a function whose first argument is a grid. Callers must not change the result."""
 
-    @lru_cache(64)
+    @lru_cache(size)
     def of_bytes(cells: bytes, shape: tuple[int, int], *rest: Any) -> Any:
         return function(np.frombuffer(cells, np.int8).reshape(shape), *rest)
 

@@ -1,9 +1,11 @@
 """Ways to fill a grid of the output's size from a crop of any other size."""
 
+from functools import cache, partial
+
 import numpy as np
 
 from arcbase.envs.arc_rules.features.cells import Features
-from arcbase.envs.arc_rules.features.grids import likeliest, overlay, stretched
+from arcbase.envs.arc_rules.features.grids import cached, likeliest, overlay, stretched
 from arcbase.envs.arc_rules.features.symmetries import UNKNOWN, repaired
 from arcbase.envs.tasks.numpy_grids import COLOURS, ORIENTATIONS, Grid, placed
 
@@ -11,20 +13,21 @@ AS_IT_IS = "top left"
 _MOST_PARTS = 6
 
 
+@partial(cached, size=512)  # A task may have a hundred crops of each input.
 def layers(crop: Grid, background: int, shape: tuple[int, int]) -> Features:
     """Colours, and a few numbers that tell the tiles apart."""
     (height, width), (row, column) = crop.shape, np.indices(shape)
     spare_rows, spare_columns = shape[0] - height, shape[1] - width
 
     def tiled(grid: Grid) -> Grid:
-        return grid[row % grid.shape[0], column % grid.shape[1]]
+        return grid.take(row[:, 0], 0, mode="wrap").take(column[0], 1, mode="wrap")
 
     def at(top: int, left: int, fill: int = background) -> Grid:
         return placed(crop, shape, top, left, fill)
 
     # Evenly spaced windows, so that there may be a divider between them.
     tops, lefts = (
-        np.linspace(0, spare, max(1, (new - spare) // new)).round().astype(int)
+        _spaced(spare, max(1, (new - spare) // new))
         for spare, new in ((spare_rows, shape[0]), (spare_columns, shape[1]))
     )
     parts = [at(top, left) for top in tops[:_MOST_PARTS] for left in lefts[:_MOST_PARTS]]
@@ -56,6 +59,11 @@ def layers(crop: Grid, background: int, shape: tuple[int, int]) -> Features:
         "place in its block": 10 * (row * height % shape[0]) + column * width % shape[1],
         "blank": blank,
     }
+
+
+@cache
+def _spaced(last: int, count: int) -> list[int]:
+    return np.linspace(0, last, count).round().astype(int).tolist()
 
 
 def _pooled(crop: Grid, background: int, shape: tuple[int, int]) -> Features:

@@ -11,6 +11,7 @@ from arcbase.envs.arc_rules.features import cells, moves, whole
 from arcbase.envs.arc_rules.features.cells import Features
 from arcbase.envs.arc_rules.features.grids import cached, rarest
 from arcbase.envs.arc_rules.features.of_objects import of_objects
+from arcbase.envs.arc_rules.features.own import own_family
 from arcbase.envs.arc_rules.features.views import View
 from arcbase.envs.tasks.numpy_grids import COLOURS, Grid, tally
 
@@ -30,6 +31,7 @@ FAMILIES: dict[str, tuple[float, Callable[[Grid, int], Features]]] = {
     "moves": (3, moves.moves),
     "copies": (3, moves.copies),
 }
+_OWN_BITS = 1.5  # of a family that a user adds
 TESTS: dict[str, Callable[[np.ndarray, np.ndarray | int], np.ndarray]] = {
     "is": np.equal,
     "is at least": np.greater_equal,
@@ -75,12 +77,12 @@ class Program(NamedTuple):
     view: View
     stages: tuple[tuple[Rule, ...], ...]
 
-    def __call__(self, grid: Grid) -> Grid | None:
+    def __call__(self, grid: Grid, families: Iterable[str] = FAMILIES) -> Grid | None:
         if (viewed := self.view(grid)) is None:
             return None
         result, given = viewed
         for rules in self.stages:
-            features, _ = describe(result, self.view.background_of(grid), given, FAMILIES)
+            features, _ = describe(result, self.view.background_of(grid), given, families)
             given, result = given | {"earlier colour": result}, painted(rules, features)
         return result
 
@@ -108,7 +110,8 @@ def _of_grid(
 ) -> tuple[Features, dict[str, float]]:
     features = {"colour": grid} | {f"{c}": np.full_like(grid, c) for c in COLOURS}
     bits = dict.fromkeys(features, 4.0) | {"colour": 1.0}
-    for family_bits, family in map(FAMILIES.__getitem__, families):
+    for name in families:
+        family_bits, family = FAMILIES.get(name) or (_OWN_BITS, own_family(name))
         own, own_bits = _family(family_bits, family(grid, background), grid, background)
         features, bits = features | own, bits | own_bits
     return features, bits
@@ -118,13 +121,18 @@ def _family(
     family_bits: float, found: Features, grid: Grid, background: int
 ) -> tuple[Features, dict[str, float]]:
     """A set of colours also gives a colour: its member that is rarest in the grid."""
-    members = np.arange(1024)[:, None] >> COLOURS & 1
-    rarest_of = rarest(members * (1 + tally(grid)), background)
     features, bits = {}, {}
     for place, (name, values) in enumerate(found.items()):
         if np.shape(values) != grid.shape:
             values = np.full(grid.shape, values)
         features[name], bits[name] = values, family_bits + math.log2(2 + place)
         if values.dtype == np.uint16:
-            features[f"rarest of {name}"], bits[f"rarest of {name}"] = rarest_of[values], bits[name]
+            features[f"rarest of {name}"] = _rarest_of_each_set(grid, background)[values]
+            bits[f"rarest of {name}"] = bits[name]
     return features, bits
+
+
+@cached
+def _rarest_of_each_set(grid: Grid, background: int) -> Grid:
+    members = np.arange(1024)[:, None] >> COLOURS & 1
+    return rarest(members * (1 + tally(grid)), background)

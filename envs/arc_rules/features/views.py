@@ -108,12 +108,9 @@ def likely_views(
 def _measures(grid: Grid, background: int, shape: tuple[int, int]) -> dict[str, int]:
     sides = {"height": shape[0], "width": shape[1]}
     numbers = sides | {"input's height": grid.shape[0], "input's width": grid.shape[1]}
-    numbers |= {"shorter side": min(shape), "longer side": max(shape)} | _counts(grid, background)
+    numbers |= {"shorter side": min(shape), "longer side": max(shape)} | counts(grid, background)
     products = {f"{a} × {b}": x * y for a, x in sides.items() for b, y in numbers.items()}
     return numbers | products | {"nothing": 0}
-
-
-_counts = cached(counts)
 
 
 def _lengths(
@@ -132,12 +129,11 @@ def _lengths(
 def _best_layer(each: list[Features], pairs: Pairs) -> tuple[float, str]:
     """The layer that leaves the fewest bits unsaid, once its colours are mapped to the output's."""
     target = np.concatenate([output.ravel() for _, output in pairs])
-
-    def bits(name: str) -> float:
-        colours = np.concatenate([own[name].ravel() for own in each])
-        both = np.bincount(10 * colours + target, minlength=100).reshape(10, 10)
-        mapped = both.max(1) - both.diagonal()
-        return 4 * (len(target) - both.max(1).sum()) + np.minimum(4 * mapped, 8).sum()
-
     names = [name for name, values in each[0].items() if values.dtype == np.int8]
-    return min(((bits(name), name) for name in names), key=lambda item: item[0])
+    colours = np.hstack([np.reshape([own[n] for n in names], (len(names), -1)) for own in each])
+    keys = 100 * np.arange(len(names))[:, None] + 10 * colours + target
+    both = np.bincount(keys.ravel(), minlength=100 * len(names)).reshape(-1, 10, 10)
+    most = both.max(2)
+    mapped = most - both.diagonal(0, 1, 2)
+    bits = 4 * (len(target) - most.sum(1)) + np.minimum(4 * mapped, 8).sum(1)
+    return bits.min(), names[bits.argmin()]

@@ -4,7 +4,7 @@ import numpy as np
 
 from arcbase.envs.arc_rules.features import symmetries as found
 from arcbase.envs.arc_rules.features.cells import Features
-from arcbase.envs.arc_rules.features.grids import likeliest, overlay, rarest, stretched
+from arcbase.envs.arc_rules.features.grids import cached, likeliest, overlay, rarest, stretched
 from arcbase.envs.arc_rules.features.objects import find_objects
 from arcbase.envs.tasks.numpy_grids import COLOURS, ORIENTATIONS, Grid, box_of, placed, tally
 
@@ -49,6 +49,7 @@ def symmetries(grid: Grid, background: int) -> Features:
     }
 
 
+@cached
 def counts(grid: Grid, background: int) -> dict[str, int]:
     """Those that an output's size may follow."""
     cells = np.delete(tally(grid), background)
@@ -67,6 +68,7 @@ def counts(grid: Grid, background: int) -> dict[str, int]:
     }
 
 
+@cached
 def summary(grid: Grid, background: int, shape: tuple[int, ...]) -> Features:
     """What an output of that shape may say of the input as a whole."""
     cells, shapes = tally(grid), find_objects(grid, background, "shape")
