@@ -2,21 +2,18 @@
 
 import copy
 import inspect
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from contextvars import ContextVar
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 import flax.linen as nn
 
+from arcbase.envs.cores import on_own_core
 from arcbase.envs.errors import InputError
 from arcbase.envs.families import EnvSettings
 from arcbase.envs.tasks.attempts import Attempt
 from arcbase.envs.tasks.files import Task
-
-_num_processes = ContextVar("num_processes", default=1)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -82,22 +79,3 @@ class Function(Solver):
     def __call__(self, task: Task, seed: int) -> Any:
         own = copy.deepcopy(task)  # It may write in the grids, which are scored afterwards.
         return on_own_core(partial(self.function, **self.settings), own, seed)
-
-
-def on_own_core[T](function: Callable[..., T], *args: Any) -> T:
-    """Calls it in another process, since threads of plain Python take turns on one core."""
-    if (count := _num_processes.get()) == 1:
-        return function(*args)
-    from joblib.externals.loky import get_reusable_executor  # Few runs need it.
-
-    return get_reusable_executor(count).submit(function, *args).result()
-
-
-@contextmanager
-def sharing_cores(count: int) -> Iterator[None]:
-    """For each of so many threads that call `on_own_core`."""
-    token = _num_processes.set(count)
-    try:
-        yield
-    finally:
-        _num_processes.reset(token)

@@ -8,8 +8,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from arcbase.agents.solver import Solver, sharing_cores
+from arcbase.agents.solver import Solver
 from arcbase.envs import InputError
+from arcbase.envs.cores import sharing_cores
 from arcbase.envs.tasks.attempts import Attempt
 from arcbase.envs.tasks.files import Task, task_hash
 from arcbase.envs.tasks.parsing import parse_grid

@@ -15,10 +15,9 @@ from arcbase.agents import Agent
 from arcbase.agents.heads.painting import certain, size_of
 from arcbase.agents.in_context.reader import largest_side
 from arcbase.envs import Op, make
-from arcbase.envs.tasks.scenarios import Scenarios
 from arcbase.envs.arc.build import side_of_answers
 from arcbase.envs.tasks.files import parse_task
-from arcbase.envs.tasks.scenarios import Scenario, load_scenario
+from arcbase.envs.tasks.scenarios import Scenario, Scenarios, load_scenario
 from arcbase.experiment import api, load_config
 from arcbase.experiment.launch.prepare import prepare
 from arcbase.solvers.painters.head import Painting
