@@ -280,6 +280,8 @@ def _agi(family: str) -> Family:
             groups[difficulty] = sorted(ids)
             for split, tasks in splits.items():
                 groups[f"{difficulty}_{split}"] = [i for i in groups[difficulty] if i in tasks]
+    else:
+        groups |= _id_lists("agi2_ids.txt")
     return Family(family, by_id, {group: ids for group, ids in groups.items() if ids})
 
 
