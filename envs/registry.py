@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 # The settings of each `env.name`. Any other environment is one class, which `env._target_` names.
 _FAMILIES = {
     "arc": "arcbase.envs.arc.build:ArcConfig",
+    "arc_rules": "arcbase.envs.arc_rules.build:RulesConfig",
     "arc_task": "arcbase.envs.arc_task.build:TaskConfig",
     "jumanji": "arcbase.envs.jumanji.build:JumanjiConfig",
 }

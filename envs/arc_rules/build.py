@@ -1,0 +1,132 @@
+"""Builds the rule environments from settings. configs/env/arc_rules.yaml explains each key."""
+
+from collections.abc import Sequence
+from functools import cache, partial
+from typing import Annotated, Literal
+
+import numpy as np
+from pydantic import Field, NonNegativeFloat
+
+from arcbase.envs.arc_rules.environment import Pay, RulesEnv
+from arcbase.envs.arc_rules.features.own import own_family
+from arcbase.envs.arc_rules.features.rules import FAMILIES, describe
+from arcbase.envs.arc_rules.features.whole import summary
+from arcbase.envs.arc_rules.sheets import MAX_COLOURINGS, MAX_VIEWS, Vocabulary, problems_of
+from arcbase.envs.arc_rules.table import RuleParams
+from arcbase.envs.cores import on_every_core, on_own_core
+from arcbase.envs.errors import InputError, near_matches
+from arcbase.envs.families import EnvSettings
+from arcbase.envs.settings import Settings
+from arcbase.envs.tasks.files import MAX_SIDE, Task
+from arcbase.envs.tasks.scenarios import Scenario, load_scenario
+
+type Built = tuple[RulesEnv, RuleParams]
+
+MAX_PAIRS = 32  # of a task: one bit of a word says which pair a cell is of
+_LEAST_WORDS = 512  # Nearly every task fits into so many, and they share one compiled program.
+
+
+class Training(Settings):
+    more_scenarios: tuple[str, ...] = ()
+    held_out: Annotated[int, Field(ge=1, le=8)] = 2
+    pay_for: Literal["held_out", "fit"] = "held_out"
+
+
+class RulesConfig(EnvSettings):
+    name: Literal["arc_rules"] = "arc_rules"
+    scenario: Scenario
+    features: tuple[str, ...] = ("all",)
+    lookups: bool = True
+    views: Annotated[int, Field(ge=1, le=MAX_VIEWS)] = 3
+    candidates: Annotated[int, Field(ge=MAX_VIEWS, le=MAX_COLOURINGS)] = 128
+    max_episode_steps: Annotated[int, Field(ge=3, le=100)] = 24
+    progress_reward: NonNegativeFloat = 0.3
+    shown_progress_reward: NonNegativeFloat = 0.1
+    step_reward: float = -0.005
+    training: Training = Training()
+
+    training_only = ("training",)
+    whole_tasks = True
+
+    def training_tasks(self) -> Sequence[Task]:
+        if self.scenario.mix:
+            raise InputError("env=arc_rules weighs no sources. Use env.training.more_scenarios.")
+        own, *more = map(load_scenario, self._training_scenarios())
+        return [task for tasks in (own, *more) for task in tasks] if more else own
+
+    def scenario_to_score(self) -> Scenario:
+        return self.scenario
+
+    def trains_on(self, scenario: Scenario) -> bool:
+        return [scenario] == self._training_scenarios()
+
+    @property
+    def answer_side(self) -> int:
+        return MAX_SIDE
+
+    def check_task(self, task: Task) -> None:
+        if (count := len(task.demonstrations + task.tests)) > MAX_PAIRS:
+            raise InputError(
+                f"env=arc_rules takes up to {MAX_PAIRS} pairs a task, and {task.name} has {count}."
+            )
+
+    def for_training(self, tasks: Sequence[Task], canvas: None) -> Built:
+        """A task of one demonstration has none to hold out, and is left out."""
+        usable = [Task(t.name, t.demonstrations, ()) for t in tasks if t.demonstrations[1:]]
+        return self._built(usable, self.training.held_out)
+
+    def for_evaluation(self, tasks: Sequence[Task], canvas: None) -> Built:
+        return self._built(tasks, 0)
+
+    def for_answering(self, task: Task, canvas: int, all_pairs: bool, place: int) -> Built:
+        return self._built([task], 0)
+
+    def vocabulary(self) -> Vocabulary:
+        families: dict[str, None] = {}
+        for entry in self.features:
+            name = entry.removeprefix("-")
+            if name not in ("all", *FAMILIES) and "." not in name:
+                hint = near_matches(name, FAMILIES) or " Your own is written my_module.my_feature."
+                raise InputError(f"env.features has no family '{name}'.{hint}")
+            named = dict.fromkeys(FAMILIES if name == "all" else [name])
+            families = families | named if entry == name else dict.fromkeys(families.keys() - named)
+        own = sorted(families.keys() - FAMILIES)
+        for name in own:
+            own_family(name)
+        return Vocabulary((*(x for x in FAMILIES if x in families), *own), self.views, self.lookups)
+
+    def _training_scenarios(self) -> list[Scenario]:
+        return [self.scenario, *(Scenario(name=name) for name in self.training.more_scenarios)]
+
+    def _built(self, tasks: Sequence[Task], held_out: int) -> Built:
+        blind, vocabulary = tuple(task.without_test_outputs() for task in tasks), self.vocabulary()
+        for task in blind:
+            self.check_task(task)
+
+        def problems() -> list:
+            if not blind:
+                raise InputError("Training holds a demonstration out, so a task needs two or more.")
+            of_task = partial(problems_of, vocabulary=vocabulary, num_held_out=held_out)
+            each = on_every_core(of_task, blind) if blind[1:] else [on_own_core(of_task, *blind)]
+            return [problem for own in each for problem in own]
+
+        params = RuleParams(problems, _LEAST_WORDS if len(blind) == 1 else 0)
+        env = RulesEnv(
+            self.candidates,
+            self.max_episode_steps,
+            Pay(self.progress_reward, self.shown_progress_reward, self.step_reward),
+            bool(held_out) and self.training.pay_for == "held_out",
+            blind,
+            tuple(t.name for t in blind for _ in t.demonstrations[: held_out or 1]),
+            params,
+            _count_features(vocabulary),
+        )
+        return env, params
+
+
+@cache
+def _count_features(vocabulary: Vocabulary) -> int:
+    """A user's function counts as one."""
+    grid, known = np.eye(3, dtype=np.int8), [x for x in vocabulary.families if x in FAMILIES]
+    names, _ = describe(grid, 0, summary(grid, 0, grid.shape), known)
+    return sum(map(vocabulary.offers, names)) + len(vocabulary.families) - len(known)
