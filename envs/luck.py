@@ -26,7 +26,7 @@ def reseeded(env: Environment, state: EnvState, params: EnvParams, number: Array
         return fold(leaf) if jnp.issubdtype(jax.typeof(leaf).dtype, jax.dtypes.prng_key) else leaf
 
     leaves, structure = jax.tree.flatten(state)
-    return structure.unflatten(map(renewed, leaves, _plain_keys(env, state, params)))
+    return jax.tree.unflatten(structure, map(renewed, leaves, _plain_keys(env, state, params)))
 
 
 def _plain_keys(env: Environment, state: EnvState, params: EnvParams) -> list[bool]:
