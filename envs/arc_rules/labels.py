@@ -53,7 +53,7 @@ def _of_feature(use: str, name: str) -> tuple[int, int]:
 
 @cache
 def _of_test(test: str, value: int | str) -> int:
-    return _hash(test, str(value), str(value == 0), str(value == 1))
+    return _hash(test, str(value), str(value in (0, "0")), str(value in (1, "1")))
 
 
 @cache

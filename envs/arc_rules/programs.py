@@ -1,16 +1,22 @@
-"""From an episode's choices to a program that runs in NumPy, and to words that a person can read."""
+"""From an episode's choices to a program that runs in NumPy, and to words that people read."""
 
 from collections.abc import Iterator
 from enum import IntEnum
 
 import numpy as np
 
-from arcbase.envs.arc_rules.features.conditions import ROLES
 from arcbase.envs.arc_rules.features.rules import Condition, Lookup, Program, Rule
 from arcbase.envs.arc_rules.features.views import Length, View
 from arcbase.envs.arc_rules.sheets import WORD, Problem, Sheet
 from arcbase.envs.tasks.drawing import NAMES
 from arcbase.envs.tasks.numpy_grids import Grid
+
+_VERBS = {  # for a condition's opposite, and for itself
+    "is": ("is not {}", "is {}"),
+    "is at least": ("is below {}", "is at least {}"),
+    "has parity": ("is odd", "is even"),
+    "has": ("lack {}", "include {}"),
+}
 
 type Choices = list[list[int]]  # for each rule, its colouring and then its conditions
 
@@ -26,9 +32,8 @@ def grids_of(sheet: Sheet, colours: np.ndarray) -> list[Grid]:
     planes = np.ascontiguousarray(colours.T).view(np.uint8)
     cells = np.int8([1, 2, 4, 8]) @ np.unpackbits(planes, -1, bitorder="little").view(np.int8)
     starts = WORD * np.searchsorted(sheet.words.pair, np.arange(len(sheet.shapes)))
-    return [
-        cells[i : i + h * w].reshape(h, w) for i, (h, w) in zip(starts, sheet.shapes, strict=True)
-    ]
+    places = zip(starts, sheet.shapes, strict=True)
+    return [cells[start : start + h * w].reshape(h, w) for start, (h, w) in places]
 
 
 def program_of(problem: Problem, steps: np.ndarray) -> Program:
@@ -108,20 +113,13 @@ def _colouring(colouring: str | Lookup) -> str:
 def _condition(condition: Condition) -> str:
     feature, test, value, holds = condition
     measure, _, end = feature.partition(", rank from ")
-    verb = "is" if holds else "is not"
     if end and (test, value) in (("is", 0), ("is at least", 1)):
-        verb = "is" if holds == (test == "is") else "is not"
+        verb = _VERBS["is"][holds == (test == "is")]
         superlative = "largest" if end == "most" else "smallest"
-        return f"{_name(measure).removesuffix("'s area")} {verb} the {superlative}"
-    return (
-        f"{_name(feature)} "
-        + {
-            "is": f"{verb} {_name(value) if value in ROLES else value}",
-            "is at least": f"is {'at least' if holds else 'below'} {value}",
-            "has parity": "is even" if holds else "is odd",
-            "has": f"{'include' if holds else 'lack'} {_name(value)}",
-        }[test]
-    )
+        subject = _name(measure).removesuffix("'s area")
+        return f"{subject} {verb.format(f'the {superlative}')}"
+    other = _name(value) if isinstance(value, str) else value
+    return f"{_name(feature)} {_VERBS[test][holds].format(other)}"
 
 
 def _name(feature: str | int) -> str:

@@ -161,10 +161,8 @@ def _sheet(
     sizes = np.prod(shapes, 1)
     pair = np.repeat(np.arange(len(sizes)), -(-sizes // WORD) * WORD)
     place = np.arange(len(pair)) - np.searchsorted(pair, pair)
-    live, cells = (
-        place < sizes[pair],
-        (sizes.cumsum() - sizes)[pair] + place.clip(max=sizes[pair] - 1),
-    )
+    live = place < sizes[pair]
+    cells = (sizes.cumsum() - sizes)[pair] + place.clip(max=sizes[pair] - 1)
     features = {name: np.concatenate([own[name] for own in each], None)[cells] for name in bits}
     target = np.full(len(pair), _NO_COLOUR, np.int8)
     for index, output in outputs.items():
@@ -211,7 +209,13 @@ def _conditions(features: Features, bits: dict[str, float]) -> tuple[list, list,
     size = len(features["colour"])
     kept = cheapest_distinct(holds, costs, packed(np.ones(size, bool)))[: MAX_CONDITIONS - 1]
     words = holds[kept].view(np.uint32)[:, : size // WORD]
-    return [tests[index] for index in kept], costs[kept].tolist(), [words]
+
+    def named(index: int) -> Test:
+        """A constant colour is the feature of that name, so that it can be told from a number."""
+        name, test, value = tests[index]
+        return name, test, str(value) if features[name].dtype in (np.int8, np.uint16) else value
+
+    return [*map(named, kept)], costs[kept].tolist(), [words]
 
 
 def _words(cells: np.ndarray) -> np.ndarray:

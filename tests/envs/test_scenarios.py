@@ -109,6 +109,7 @@ def test_a_mini_arc_task_is_found_by_its_id_and_by_either_name(data, monkeypatch
         ("AGI1-d037b0a7", 1),
         ("AGI2-train", 1000),
         ("AGI2-eval", 120),
+        ("AGI2-new", 233),
     ],
 )
 def test_scenario_sizes(name, count):
