@@ -13,11 +13,13 @@ from arcbase.envs.registry import (
     to_stoa,
 )
 from arcbase.envs.samplers import TaskSampler
+from arcbase.envs.tasks.attempts import Attempt
 from arcbase.envs.tasks.scenarios import available_task_ids
 from arcbase.envs.trials import Trials
 from arcbase.envs.wrappers import AutoReset, EpisodeMetrics, FlatActions, Wrapper
 
 __all__ = [
+    "Attempt",
     "AutoReset",
     "EpisodeMetrics",
     "FlatActions",

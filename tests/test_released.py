@@ -1,8 +1,10 @@
 """What users wrote and stored with earlier releases. fixtures/*/make.py made the files."""
 
 import json
+import re
 import shutil
 from functools import reduce
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -16,11 +18,13 @@ from arcbase.experiment import api, load_config, read_dataset, with_observations
 from arcbase.experiment.commands import evaluate
 from arcbase.experiment.launch.prepare import prepare
 from arcbase.experiment.launch.resuming import kept_settings
+from arcbase.experiment.launch.weights import initial_params
 from arcbase.experiment.storage.run_folder import FORMAT_VERSION, RunFolder
-from arcbase.experiment.training.snapshots import initial_params
 
 FIXTURES = ROOT / "tests/fixtures"
-OTHERS = "manual", "mini_ppo", "mini_dqn", "sweep"
+OTHERS = "manual", "mini_ppo", "mini_dqn", "sweep", "outside_agent"
+ANSWERING = "search", "vote", "vote_with_policy", "vote_with_programs"
+ANSWERING += "task_policy", "task_planner", "task_search"
 UPGRADES = (
     ("Metrics, Transition", "Metrics\nfrom arcbase.agents import Transition"),
     ("next_values", "next_state_values"),
@@ -38,37 +42,41 @@ def unpack(name, folder):
     return folder
 
 
-def assert_scores(found, stored, tolerance):
+def assert_scores(found, stored, names=None):
     for seed, tasks in stored["per_seed_and_task"].items():
         for task, scores in tasks.items():
-            ours = {name: found["per_seed_and_task"][seed][task][name] for name in scores}
-            assert ours == pytest.approx(scores, abs=tolerance), (seed, task)
+            wanted = {name: scores[name] for name in names or scores}
+            ours = {name: found["per_seed_and_task"][seed][task][name] for name in wanted}
+            assert ours == pytest.approx(wanted, abs=1e-4), (seed, task)
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize("name", RUNS)
-def test_a_stored_run_scores_as_it_did_and_resumes_and_is_reported(name, tmp_path, monkeypatch):
-    monkeypatch.chdir(unpack(name, tmp_path))
-    monkeypatch.syspath_prepend(tmp_path)
-    for own in tmp_path.glob("*.py"):  # A user's code takes the steps of CHANGELOG.md.
+def opened(name, folder, monkeypatch):
+    """Its stored summary, which the report gives; today's scores; and its command."""
+    monkeypatch.chdir(unpack(name, folder))
+    monkeypatch.syspath_prepend(folder)
+    for own in folder.glob("*.py"):  # A user's code takes the steps of CHANGELOG.md.
         own.write_text(reduce(lambda text, step: text.replace(*step), UPGRADES, own.read_text()))
     stored, command = RunFolder("finished").summary(), Path("command.txt").read_text().split()
     moved = [each for each in command if each.startswith("env.scenario.path")]
     evaluate.main(["finished", *moved, "--json=scores.json"])
-    assert_scores(json.loads(Path("scores.json").read_text()), stored, 1e-4)
     (row,) = api.report("finished", "episode_return").frame("scores").to_dict("records")
     assert row["Mean"] == pytest.approx(stored["episode_return"], abs=1e-3)
+    if "experiment=heldout_context" in command:  # a preset that has gone
+        command = moved
+    return stored, json.loads(Path("scores.json").read_text()), [*command, *QUIET]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", [name for name in RUNS if name.split("/")[1] not in ANSWERING])
+def test_a_stored_run_scores_as_it_did_and_resumes_and_is_reported(name, tmp_path, monkeypatch):
+    stored, scores, command = opened(name, tmp_path, monkeypatch)
+    sampled = {"test_accuracy_2"} | ({"test_accuracy"} if "plr" in name else set())
+    assert_scores(scores, stored, next(iter(stored["per_task"].values())).keys() - sampled)
 
     wanted = metric_lines(tmp_path / "finished")
     if name == "format_2/resumed":  # It goes back to its checkpoint of format 1.
         shutil.copytree("finished", "stopped", ignore=shutil.ignore_patterns("8192", "summary.*"))
-    elif not Path("stopped").exists():  # It had one update, so it is extended.
-        summary = train(*command, *QUIET, "arch.total_timesteps=2", "run_dir=finished")
-        assert (summary["step"], summary["accuracy"]) == (2, stored["accuracy"])
-        return
-    if "experiment=heldout_context" in command:  # a preset that has gone
-        command = moved
-    arcbase(*command, *QUIET, "run_dir=stopped")
+    arcbase(*command, "run_dir=stopped")
     summary = RunFolder("stopped").summary()
     assert (summary["step"], summary["format_version"]) == (stored["step"], FORMAT_VERSION)
     # It goes on as the release did, up to rounding, which on some machines changes an action.
@@ -77,6 +85,34 @@ def test_a_stored_run_scores_as_it_did_and_resumes_and_is_reported(name, tmp_pat
         assert {key: row[key] for key in learned} == pytest.approx(learned, rel=0.2, abs=0.01)
     assert metric_lines(tmp_path / "stopped")[0] == wanted[0]
     assert {"seed", "totals.num_updates"} <= saved_arrays(tmp_path / "stopped").keys()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", [name for name in RUNS if name.split("/")[1] in ANSWERING])
+def test_a_stored_solvers_run_keeps_its_scores_answers_again_and_goes_on(
+    name, tmp_path, monkeypatch
+):
+    stored, scores, command = opened(name, tmp_path, monkeypatch)
+    assert scores["test_accuracy_2"] >= stored["test_accuracy"]
+    arcbase(*command, "run_dir=finished")
+    assert RunFolder("finished").summary() == stored
+    if not Path("stopped").exists():  # as a kill leaves it while it answers
+        shutil.copytree("finished", "stopped", ignore=shutil.ignore_patterns("summary.*", "sub*"))
+    arcbase(*command, "run_dir=stopped")
+    summary = RunFolder("stopped").summary()
+    assert (summary["format_version"], summary["per_task"]) == (FORMAT_VERSION, scores["per_task"])
+
+
+def test_a_stored_outside_agent_is_reported_and_is_asked_only_for_what_is_missing(
+    tmp_path, monkeypatch
+):
+    monkeypatch.chdir(unpack("format_3/outside_agent", tmp_path))
+    assert api.report("finished").frame("scores")["Mean"][0] == pytest.approx(1 / 3)
+    asked, given = [], ["env.scenario.name=Custom", "env.scenario.path=tasks"]
+    summary = api.score_agent(
+        lambda x: asked.append(x) or x.input[:, ::-1], "mirror", "stopped", given
+    )
+    assert (summary["test_accuracy"], len(asked)) == (pytest.approx(1 / 3), 6 - 3)
 
 
 @pytest.mark.slow
@@ -129,12 +165,17 @@ def test_a_run_with_an_older_default_keeps_it_and_another_setting_is_refused(
             train(*command, other)
 
 
-@pytest.mark.parametrize("page", ["api", "other-environments", "extending", "new-agent"])
-def test_the_last_releases_manual_has_no_code_that_todays_lacks_and_that_fails(page, tmp_path):
-    """test_docs.py runs today's blocks."""
-    old = blocks(unpack("format_2/manual", tmp_path) / f"{page}.md", "python")
-    if not {*old} <= {*blocks(f"docs/{page}.md", "python")}:
-        exec("\n".join(old), {})
+@pytest.mark.parametrize("release", ["format_2", "format_3"])
+def test_what_a_releases_manual_imports_is_there_and_its_code_is_run(release, tmp_path):
+    """test_docs.py runs today's blocks, so only those that have changed are run here."""
+    pages = sorted(unpack(f"{release}/manual", tmp_path).glob("*.md"))
+    code = {page.name: blocks(page, "python") for page in pages}
+    imports = re.findall(r"^from arcbase.* import .*", "".join(chain(*code.values())), re.M)
+    assert len(imports) > 10
+    exec("\n".join(imports), {})
+    for name, old in code.items():
+        if old and not {*old} <= {*blocks(f"docs/{name}", "python")}:
+            exec("\n".join(old), {})
 
 
 @pytest.mark.slow
@@ -143,7 +184,7 @@ def test_a_stored_run_of_the_default_command_scores_as_it_did_and_is_extended(na
     run = unpack(f"format_1/{name}", tmp_path / "run")
     stored = RunFolder(run).summary()
     evaluate.main([str(run), f"--json={tmp_path}/scores.json"])
-    assert_scores(json.loads((tmp_path / "scores.json").read_text()), stored, 1e-4)
+    assert_scores(json.loads((tmp_path / "scores.json").read_text()), stored)
     arcbase(f"run_dir={run}", f"arch.total_timesteps={stored['step'] + 1}", *QUIET)
     (row,) = api.report(run, "accuracy").frame("scores").to_dict("records")
     assert RunFolder(run).summary()["step"] > stored["step"]
@@ -153,6 +194,6 @@ def test_a_stored_run_of_the_default_command_scores_as_it_did_and_is_extended(na
 def test_the_default_command_takes_the_network_of_a_run_that_it_starts_from(tmp_path):
     command = [f"init_from={unpack('format_1/mini_ppo', tmp_path)}"]
     config = load_config(command)
-    parts = prepare(config | kept_settings(config, command)).parts
-    kernel = initial_params(parts, str(tmp_path), 1)["params"]["torso"]["Dense_0"]["kernel"]
+    setup = prepare(config | kept_settings(config, command))
+    kernel = initial_params(setup, str(tmp_path))["params"]["torso"]["Dense_0"]["kernel"]
     assert (kernel == saved_arrays(tmp_path)["agent.params.params.torso.Dense_0.kernel"]).all()

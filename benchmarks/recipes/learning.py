@@ -7,7 +7,7 @@ from layout import by_seed, grouped, largest, listed, named, slowest_minutes, ta
 from measuring import Row
 
 from arcbase.envs.tasks.scenarios import load_family
-from arcbase.experiment.evaluation.named_sets import NamedSet
+from arcbase.experiment.evaluation.scores import evaluate
 from arcbase.experiment.launch.saved_policy import load_policy
 from recipes.runs import Runs
 
@@ -30,7 +30,7 @@ def by_part(folder: Path, summary: Row) -> Row:
     """`task_accuracy` on each level of the training tasks, and on each group of ConceptARC."""
     _, setup, _, params = load_policy(str(folder), ["evaluation.scenario=Concept-all"])
     ((seed, own),) = params.items()
-    scores = summary["per_task"] | NamedSet([], setup.evaluator).results(own, seed).per_task()
+    scores = summary["per_task"] | evaluate(setup.evaluator, own, seed).per_task
     parts = {name: load_family("AGI1").groups[f"{name}_train"] for name in LEVELS}
     parts |= {name: ids for name, ids in load_family("Concept").groups.items() if name != "all"}
     return {

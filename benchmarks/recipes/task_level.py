@@ -18,14 +18,13 @@ from matplotlib.figure import Figure
 from measuring import Row, per_task_scores
 
 from arcbase.experiment.answering.contamination import TrainedOn
-from arcbase.experiment.evaluation.named_sets import NamedSet
 from arcbase.experiment.launch.saved_policy import load_policy
 from arcbase.experiment.storage.run_folder import RunFolder
 from recipes.heldout import on_tests
 
 SETS = "Mini-untouched", "Concept-all", "AGI1-eval", "AGI2-eval"
 POLICY, PLANNER = "experiment=task_policy", "experiment=task_planner"
-UNTRAINED = "network.pretrained=false"
+UNTRAINED = "network.pretrained=false agent.untrained=true"
 WAYS = {
     "The planner": (PLANNER, SETS),
     "The planner, untrained": (f"{PLANNER} {UNTRAINED}", SETS[::2]),
@@ -66,7 +65,7 @@ def _by_budget(overrides: str, sizes: list[tuple[int, int]]) -> list[str]:
 SEARCHES = {
     "The planner": (_by_budget(PLANNER, _DEEP), range(1)),  # Nothing in it is drawn at random.
     "The planner, untrained": (_by_budget(f"{PLANNER} {UNTRAINED}", _DEEP), range(3)),
-    "The blind search": (_by_budget("env=arc_task agent=search", _WIDE), range(3)),
+    "The blind search": (_by_budget("env=arc_task agent=blind", _WIDE), range(3)),
 }
 
 
@@ -76,8 +75,8 @@ def further_scores(folder: Path, summary: Row) -> Row:
     def scores(scenario: str, samples: int) -> Row:
         given = f"evaluation.scenario={scenario}", f"evaluation.samples={samples}"
         run, setup, _, params = load_policy(str(folder), given)
-        named = NamedSet([*setup.scenarios.evaluation], setup.evaluator)
-        return per_task_scores(named.scores(TrainedOn.stored(run), params)["per_task"])
+        found = setup.scores(setup.scored, TrainedOn.stored(run), params, played={})
+        return per_task_scores(found["per_task"])
 
     is_ppo = RunFolder(folder).config()["agent"]["name"] == "ppo"
     wanted = [("AGI1-eval", 1), ("AGI1-eval", 32), ("Mini-untouched", 32)][: 1 + 2 * is_ppo]

@@ -1,5 +1,5 @@
 # @package _global_
-# What every solver shares. One of your own lists it in its defaults: see docs/extending.md.
+# What every solver shares. One of your own lists it in its defaults: see docs/new-solver.md.
 defaults:
   - override /env: painting
 

@@ -20,8 +20,8 @@ from arcbase.experiment.storage.answers import Log
 
 class Answer(NamedTuple):
     attempts: Sequence[Attempt]  # the best first
-    # From a solver that samples: what it would have answered from the first 1, 2, 4, ... samples.
-    with_fewer: Mapping[int, Sequence[Attempt]] = {}
+    # From a solver that samples: its attempts from the first 1, 2, 4, ... samples, and from all.
+    by_samples: Mapping[int, Sequence[Attempt]] = {}
 
 
 def answer(
@@ -93,8 +93,8 @@ def _stored(own: Answer) -> dict[str, Any]:
     def listed(attempts: Sequence[Attempt]) -> list[dict[str, Any]]:
         return [attempt._asdict() for attempt in attempts]
 
-    fewer = {count: listed(attempts) for count, attempts in own.with_fewer.items()}
-    return {"attempts": listed(own.attempts), "with_fewer": fewer}
+    by_count = {count: listed(attempts) for count, attempts in own.by_samples.items()}
+    return {"attempts": listed(own.attempts), "by_samples": by_count}
 
 
 def _restored(log: Any, key: tuple) -> Answer:
@@ -105,7 +105,7 @@ def _restored(log: Any, key: tuple) -> Answer:
 
     try:
         row = log.rows[key]
-        fewer = {int(count): attempts(each) for count, each in row["with_fewer"].items()}
-        return Answer(attempts(row["attempts"]), fewer)
+        by_count = {int(count): attempts(each) for count, each in row["by_samples"].items()}
+        return Answer(attempts(row["attempts"]), by_count)
     except (ValueError, LookupError, TypeError, AttributeError):
         raise log.damaged() from None

@@ -91,12 +91,9 @@ class Policy(Solver):
 
 def from_samples(each: Sequence[Sequence[Attempt]], samples: int) -> Answer:
     """`each` has the samples for each test input, or one list if an attempt covers them all."""
-
-    def best_of(count: int) -> list[Attempt]:
-        return joined([_ranked(own[:count]) for own in each])
-
-    fewer = (2**k for k in range((samples - 1).bit_length()))
-    return Answer(best_of(samples), {count: best_of(count) for count in fewer})
+    counts = sorted({samples, *(2**k for k in range(samples.bit_length()))})
+    by_samples = {count: joined([_ranked(own[:count]) for own in each]) for count in counts}
+    return Answer(by_samples[samples], by_samples)
 
 
 def _ranked(attempts: Sequence[Attempt]) -> list[Attempt]:

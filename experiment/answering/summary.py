@@ -37,7 +37,7 @@ def summary_of(
         facts = tasks_seen(tasks, trained_on) | _do_nothing(tasks, None) if tasks else {}
         return facts | combine_seeds(played)
     first = answers[min(answers)]
-    oracle = any(count > 1 for own in first.values() for count in own.with_fewer)
+    oracle = any(count > 2 for own in first.values() for count in own.by_samples)
     key, tables = AnswerKey(tasks, trained_on, oracle), {}
     facts = tasks_seen(tasks, trained_on) | _do_nothing(tasks, key) | key.describe(bound)
     for seed, own in answers.items():
@@ -47,9 +47,9 @@ def summary_of(
         blank = dict.fromkeys(rows[tasks[0].name])  # A skipped task has test scores only.
         rows = {name: by_task.get(name, {}) | rows.get(name, blank) for name in rows | by_task}
         tables[seed] = Table(tests | overall, rows)
-        counts = own[tasks[0].name].with_fewer if tests else ()
-        if fewer := {str(k): key.overall(grids_of(tasks, own, k)) for k in counts}:
-            facts.setdefault("by_samples", {})[str(seed)] = fewer
+        if tests and len(counts := own[tasks[0].name].by_samples) > 1:
+            by_count = {str(k): key.overall(grids_of(tasks, own, k)) for k in counts}
+            facts.setdefault("by_samples", {})[str(seed)] = by_count
     best = {name: own.attempts[0] for name, own in first.items() if own.attempts}
     if programs := {name: _program(x) for name, x in best.items() if x.program is not None}:
         facts["programs"] = programs
@@ -85,7 +85,7 @@ def hashes_of(
 
 def grids_of(tasks: Sequence[Task], answers: Answers, samples: int | None = None) -> Any:
     def attempts(own: Answer) -> Sequence[Attempt]:
-        return own.with_fewer[samples] if samples else own.attempts
+        return own.by_samples[samples] if samples else own.attempts
 
     return {task.name: different_grids(task, attempts(answers[task.name])) for task in tasks}
 

@@ -305,7 +305,7 @@ def test_the_first_tasks_are_seen_by_a_run_that_trains_on_them_and_by_no_other(t
     assert AnswerKey(others, trained_on).describe(5)["test_pairs"]["contaminated"] == names
     endless = prepare(load_config(given))
     assert not endless.learned_tasks()
-    assert task_hash(endless.scenarios.evaluation) == SET_HASHES["level1_instances"]
+    assert task_hash(endless.scored.tasks) == SET_HASHES["level1_instances"]
 
 
 def test_without_an_end_training_draws_no_task_that_can_be_written():

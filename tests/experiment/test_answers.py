@@ -12,18 +12,16 @@ from running import QUIET, train
 from tiny import pair, write_tasks
 
 from arcbase.agents import Agent
-from arcbase.agents.heads.painting import certain, size_of
+from arcbase.agents.heads.painting import size_of
 from arcbase.agents.in_context.reader import largest_side
 from arcbase.envs import Op, make
-from arcbase.envs.arc.build import side_of_answers
 from arcbase.envs.tasks.files import parse_task
-from arcbase.envs.tasks.scenarios import Scenario, Scenarios, load_scenario
+from arcbase.envs.tasks.scenarios import Scenario, load_scenario
 from arcbase.experiment import api, load_config
 from arcbase.experiment.launch.prepare import prepare
-from arcbase.solvers.painters.head import Painting
 
 HIDDEN = "env.observation_wrappers.answer_grid=false"
-PLAYERS = "point", "bbox", "mask", "vote"
+PLAYERS = "point", "bbox", "mask"
 FIXED = "level1_instances", "level2_instances", "new_instances", "new_compositions", "new_families"
 # These share a default canvas for their answers. Every other bundled set is part of one.
 SMALL = "Mini-all", *(f"Generated-{name}" for name in FIXED)
@@ -45,12 +43,6 @@ def cell_by_cell(space, observation, mask, target):
     if hasattr(space, "coordinates"):
         return action | dict(zip(space.coordinates, (row, column) * 2, strict=False))
     return action | {"selection": jnp.zeros(grid.shape, bool).at[row, column].set(True)}
-
-
-def as_the_vote(space, observation, mask, target):
-    wanted = certain(target[None])
-    action = Painting(space, wanted, wanted).action(observation[None], mask[None], True)
-    return jax.tree.map(lambda x: x[0], action)
 
 
 @jax.jit(static_argnums=(0, 1), compiler_options={"xla_backend_optimization_level": 2})
@@ -75,15 +67,13 @@ def tasks_of(names):
 
 
 def assert_all_answered(player, names):
-    own = ["agent=random", HIDDEN, f"env.action.mode={player}"]
-    own, oracle = (["experiment=heldout"], as_the_vote) if player == "vote" else (own, cell_by_cell)
-    config, tasks = load_config([*own, f"env.scenario.name={names[0]}"]), tasks_of(names)
-    evaluator = prepare(config, Scenarios(tasks, tasks)).evaluator.for_tests
-    env, canvas = evaluator.env, evaluator.env.unwrapped.layout.n
-    assert {side_of_answers(config, [name]) for name in names} == {canvas}
+    own = "agent=random", HIDDEN, f"env.action.mode={player}", "env.scenario.name=Mini-easy"
+    setup, tasks = prepare(load_config(own)), tasks_of(names)
+    canvas = setup.env.canvas_for(tasks, [Scenario(name=name) for name in names])  # the least given
+    env, params = setup.env.for_evaluation(tasks, canvas)
     targets = np.int8([padded(test.output, canvas) for task in tasks for test in task.tests])
-    indices = len(env.episode_names()) + np.arange(len(targets))
-    assert np.asarray(submitted_right(env, oracle, evaluator.env_params, indices, targets)).all()
+    indices = np.array(env.test_episodes())
+    assert np.asarray(submitted_right(env, cell_by_cell, params, indices, targets)).all()
 
 
 @pytest.mark.slow
@@ -102,7 +92,8 @@ def test_an_agent_that_is_handed_the_outputs_answers_conceptarc(player, data):
 @pytest.mark.parametrize(
     ("overrides", "training", "tests"),
     [
-        ("env.scenario.name=Mini-all", (5, 150), (5, 150)),
+        ("env.scenario.name=Mini-all", (5, 150), (30, 902)),
+        ("env.scenario.name=Mini-all network=mlp network.dense=[2]", (5, 150), (5, 150)),
         ("env.scenario.name=AGI1-60c09cac", (8, 150), (30, 902)),
         ("env.scenario.name=AGI1-60c09cac network=mlp network.dense=[2]", (30, 902), (30, 902)),
         ("env.scenario.name=AGI1-60c09cac env.canvas=8 env.max_episode_steps=9", (8, 9), (8, 9)),
@@ -115,14 +106,8 @@ def test_an_agent_that_is_handed_the_outputs_answers_conceptarc(player, data):
 )
 def test_the_canvas_and_the_step_limit_leave_room_for_any_answer(overrides, training, tests):
     setup = prepare(load_config([HIDDEN, *overrides.split()]))
-    envs = setup.parts.env, setup.evaluator.for_tests.env
+    envs = setup.parts.env, setup.solver.player(setup.scored.tasks[0]).env
     assert [(env.describe()["canvas"], env.max_episode_steps) for env in envs] == [training, tests]
-
-
-@pytest.mark.parametrize(("network", "slots"), [("cells", None), ("in_context", "all")])
-def test_only_a_network_that_takes_any_number_is_given_all_the_demonstrations(network, slots):
-    config = load_config(["env=in_context", f"network={network}"])
-    assert config["env"]["test_context_pairs"] == slots
 
 
 def test_the_bare_environment_has_steps_for_every_cell():
@@ -186,10 +171,15 @@ class Coin(Agent):
 def test_the_evaluations_policy_makes_the_first_attempt(policy, tmp_path):
     tasks = {"a": {"train": [pair([[0, 0]], [[1, 0]])], "test": [pair([[0]], [[1]])] * 12}}
     given = "agent=random", "agent._target_=test_answers.Coin", HIDDEN, "env.canvas=2", *QUIET
-    given += "arch.total_timesteps=1", f"evaluation.policy={policy}", f"run_dir={tmp_path}/run"
-    assert train(*given, *custom(tmp_path, tasks))["test_accuracy"] == (policy == "greedy")
+    given += "arch.total_timesteps=1", f"evaluation.policy={policy}"
+    summary = train(*given, *custom(tmp_path, tasks), f"run_dir={tmp_path}/run")
+    assert summary["test_accuracy"] == (policy == "greedy")
     answers = json.loads((tmp_path / "run/submission.json").read_text())["a"]
     assert any(each["attempt_1"] != each["attempt_2"] for each in answers)
+    # Its samples are the same behind another task, and on two threads.
+    tasks["0"] = {"train": [pair([[0]], [[2]])] * 3, "test": [pair([[0]], [[1]])]}
+    train(*given, *custom(tmp_path, tasks), "arch.num_workers=2", f"run_dir={tmp_path}/more")
+    assert json.loads((tmp_path / "more/submission.json").read_text())["a"] == answers
 
 
 @pytest.mark.slow

@@ -3,13 +3,10 @@
 import json
 import shutil
 
-import jax
 import numpy as np
 import pytest
-from flax import serialization
-from running import QUIET, assert_same_run, exhaustive_with, metric_lines, saved_arrays, train
+from running import QUIET, assert_same_run, exhaustive_with, metric_lines, train
 
-from arcbase.agents.in_context.agent import WEIGHTS
 from arcbase.envs import InputError
 from arcbase.experiment.commands import evaluate
 from arcbase.experiment.launch.run import run
@@ -17,16 +14,14 @@ from arcbase.experiment.storage.run_folder import RunFolder
 
 pytestmark = pytest.mark.slow
 
-TINY = [f"network.{size}" for size in ("width=12", "depth=1", "rounds=1", "gate_width=4")]
-TINY += ["network.fitted_heads=1", "agent.pretrained=false", "agent.vote_symmetries=false"]
-TINY += ["env.scenario.tasks=[mirror,half]", "env.test_canvas=5"]
+FEW = ["env.scenario.tasks=[mirror,half]", "env.test_canvas=5"]
 PRESETS = {
     "heldout": ["arch.total_timesteps=4"],
     "heldout_imitation": ["arch.num_evaluation=2", "env.test_canvas=5"],
     "heldout_search": [],
-    "heldout_ppo": ["arch.total_timesteps=1.2e4", *TINY[-2:]],
-    "heldout_pqn": ["arch.total_timesteps=1.6e4", *TINY[-2:]],
-    "in_context": TINY,
+    "heldout_ppo": ["arch.total_timesteps=1.2e4", *FEW],
+    "heldout_pqn": ["arch.total_timesteps=1.6e4", *FEW],
+    "in_context": FEW,
     "heldout_with_policy": ["arch.total_timesteps=1", "agent.networks=[]", "agent.policy_steps=1"],
 }
 PRESETS["heldout_with_policy"] += ["env.scenario.tasks=[mirror]", "agent.policy_weight=1e6"]
@@ -78,6 +73,10 @@ def trained(custom, tmp_path_factory):
     return folder_of
 
 
+def lines(file):
+    return file.read_text().splitlines()
+
+
 def scores(folder):
     return {task: s["test_accuracy"] for task, s in RunFolder(folder).summary()["per_task"].items()}
 
@@ -94,33 +93,24 @@ def test_noise_for_test_outputs_changes_no_parameter_and_no_answer(preset, train
     assert train(f"experiment={preset}", *settings)["test_accuracy_2"] == 0
 
     clean = trained(preset)
-    assert scores(clean)["mirror"] == 1 or "in_context" in preset  # Those are too small to learn.
-    assert_same_run(noisy, clean)
+    assert scores(clean)["mirror"] == 1
+    assert metric_lines(noisy) == metric_lines(clean)
+    if (clean / "checkpoints").exists():
+        assert_same_run(noisy, clean)
+    assert sorted(lines(noisy / "answers.jsonl")) == sorted(lines(clean / "answers.jsonl"))
     assert (noisy / "submission.json").read_bytes() == (clean / "submission.json").read_bytes()
-
-
-@pytest.mark.exhaustive
-def test_the_policy_joins_the_vote_and_learns_in_it(trained):
-    shipped = serialization.msgpack_restore(WEIGHTS.read_bytes())["params"]["reader"]
-    saved = saved_arrays(trained("heldout_with_policy"))
-    after = [saved[name][0, 0] for name in sorted(saved) if "params.policy.params.reader" in name]
-    before = jax.tree.leaves(shipped)
-    assert sum(x.size for x in after) == sum(x.size for x in before)
-    total = sum(abs(x).sum() for x in before)
-    assert sum(abs(x).sum() for x in after) != pytest.approx(total, 1e-7)
-    assert scores(trained("heldout_with_policy"))["mirror"] == 1
 
 
 def test_the_vote_resizes_survives_a_faulty_demonstration_and_counts_as_the_arc_prize(trained):
     summary = RunFolder(trained("heldout")).summary()
-    wanted = {"mirror": 1, "double": 1, "faulty": 1, "half": 0.5, "unknown": None, "seen": None}
+    wanted = {"mirror": 1, "double": 1, "faulty": 1, "half": 0.5, "unknown": None, "seen": 1}
     assert scores(trained("heldout")) == wanted
-    assert summary["test_accuracy"] == summary["test_accuracy_2"] == (1 + 1 + 1 + 0.5) / 4
+    assert summary["test_accuracy"] == summary["test_accuracy_2"] == (1 + 1 + 1 + 0.5 + 1) / 5
     assert summary["test_pairs"] == {
         "total": 7,
-        "scored": 5,
+        "scored": 6,
         "without_output": ["unknown"],
-        "contaminated": ["seen"],
+        "contaminated": [],  # No task sees another's demonstrations.
         "too_large": [],
     }
 

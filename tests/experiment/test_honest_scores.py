@@ -3,20 +3,17 @@
 import copy
 import json
 import shutil
-from dataclasses import replace
 
 import numpy as np
 import pytest
-from running import QUIET, contents, metric_lines, train
+from running import contents, metric_lines, train
 from tiny import TASKS, evaluated_on, pair, same, scores_of, settings, write_tasks
 
 from arcbase.envs import InputError, available_task_ids
 from arcbase.experiment import api
 from arcbase.experiment.launch.composition import load_config
-from arcbase.experiment.launch.offline import with_dataset
 from arcbase.experiment.launch.prepare import prepare
 from arcbase.experiment.loggers.console import answer_notice
-from arcbase.experiment.storage.datasets import read_dataset, write_dataset
 from arcbase.experiment.storage.run_folder import RunFolder
 from arcbase.experiment.training import trainer
 
@@ -102,7 +99,7 @@ def test_contamination_follows_init_from_even_once_that_folder_is_gone(tasks, tm
 
 
 def learned(*overrides):
-    setup = with_dataset(prepare(load_config(overrides)))
+    setup = prepare(load_config(overrides))
     return [[grid.tolist() for grid in p] for t in setup.learned_tasks() for p in t.demonstrations]
 
 
@@ -113,22 +110,6 @@ def as_lists(pairs):
 def test_a_task_of_weight_0_is_not_seen(tasks, tmp_path):
     given = *settings(tmp_path / "run", tasks), "env.task_weights={a:0}"
     assert learned(*given) == as_lists(TASKS["b"]["train"])
-
-
-def test_of_a_data_set_only_the_pairs_that_are_learned_from_are_seen(tasks, tmp_path):
-    run, file = tmp_path / "run", tmp_path / "played.npz"
-    train(*settings(run, tasks))
-    scores_of(run, f"--dataset={file}")
-    whole = read_dataset(file)
-    write_dataset(file, replace(whole, episodes=whole.episodes[1:]))  # without a's first pair
-    given = "agent=bc", f"agent.dataset={file}", "env.scenario.tasks=[a]", "env.canvas=3"
-    given += "env.scenario.name=Custom", f"env.scenario.path={tasks}", *QUIET
-    contextual = "env.observation_wrappers.contextual"
-    assert learned(*given, f"{contextual}=false") == as_lists(TASKS["a"]["train"][1:])
-    assert as_lists(TASKS["a"]["train"])[0] in learned(*given, f"{contextual}=true")
-    plain = replace(whole, episodes=whole.episodes[-1:], settings=None)
-    setup = replace(prepare(load_config(settings(run, tasks))), dataset=plain)
-    assert [task.name for task in setup.learned_tasks()] == ["b"]
 
 
 def test_a_named_set_is_checked_hashed_and_scored_again_by_evaluate(tasks, tmp_path, capsys):

@@ -8,7 +8,6 @@ from tiny import TASKS, evaluated_on, scores_of, settings, write_tasks
 
 from arcbase.envs import InputError
 from arcbase.experiment.commands import evaluate
-from arcbase.experiment.launch import idle_settings
 from arcbase.experiment.launch.composition import load_config
 from arcbase.experiment.launch.prepare import prepare
 
@@ -63,8 +62,8 @@ def test_the_command_warns_before_it_trains(run, tmp_path, sweep, capsys):
     assert sweep(*settings(tmp_path / "run", run.parent / "tasks"), *idle) == 0
     printed = capsys.readouterr().err
     assert all(f"{each.partition('=')[0]} has no effect" in printed for each in idle)
-    idle_settings.check_operations(prepare(load_config(["agent=random", operations])))
-    assert "move_up can never act" in capsys.readouterr().err
+    with pytest.warns(UserWarning, match="move_up can never act"):
+        prepare(load_config(["agent=random", operations])).env.check_new_run()
 
 
 @pytest.mark.parametrize(
@@ -91,6 +90,6 @@ def test_the_command_warns_before_it_trains(run, tmp_path, sweep, capsys):
 )
 def test_which_settings_of_training_are_idle(others, idle, capsys):
     overrides = ["agent=random", *others.split(), *idle.split()]
-    idle_settings.warn_of(prepare(load_config(overrides)), overrides)
+    prepare(load_config(overrides)).warn_of_idle_keys(overrides)
     warned = re.findall(r"Warning: (\S+)", capsys.readouterr().err)
     assert {*warned} == {each.partition("=")[0] for each in idle.split()}

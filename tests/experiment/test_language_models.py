@@ -77,8 +77,9 @@ def test_a_scoring_that_is_stopped_goes_on_without_paying_twice(tmp_path):
         return f"It mirrors:\n```\n{np.fliplr(observation.input)[0]}\n```"
 
     def failing(observation):
-        together.wait()  # So two calls are under way at once.
-        if (observation.input[0, 0], observation.attempt) == (4, 1):
+        if observation.input[0, 0] < 4:
+            together.wait()  # So two calls are under way at once.
+        if (observation.input[0, 0], observation.attempt) == (4, 2):
             raise TimeoutError
         return model(observation)
 
@@ -95,6 +96,49 @@ def test_a_scoring_that_is_stopped_goes_on_without_paying_twice(tmp_path):
     resumed = api.score_agent(model, "model", tmp_path / "run", given, workers=3)
     assert (sorted(calls), resumed) == (every, whole)
     assert len([*map(json.loads, transcript.read_text().splitlines())]) == 14
+
+
+async def later(observation):
+    return "1"
+
+
+class Client:
+    async def __call__(self, observation):
+        return "1"
+
+
+@pytest.mark.parametrize(
+    ("agent", "cause", "calls"),
+    [
+        (later, "async", 0),
+        (Client(), "async", 0),
+        (lambda seen: later(seen), "async", 1),
+        (lambda seen: None, "returned NoneType", 1),
+        (lambda seen: {"content": "1"}, "returned dict", 1),
+        (lambda seen: [{"type": "text", "text": "1"}], "returned list", 1),
+        (lambda seen: b"1", "returned bytes", 1),
+    ],
+)
+def test_an_agent_that_can_give_no_answer_is_refused_at_once(agent, cause, calls, tmp_path):
+    made = []
+    counted = (lambda seen: made.append(seen) or agent(seen)) if calls else agent
+    with pytest.raises(InputError, match=cause):
+        api.score_agent(counted, "model", tmp_path / "run")
+    assert len(made) == calls and not (tmp_path / "run/summary.json").exists()
+
+
+def test_an_outside_agents_samples_vote_and_its_named_sets_are_scored(tmp_path):
+    def model(seen):
+        assert "second attempt" not in seen.prompt
+        return [[9]] if seen.attempt == 1 else np.fliplr(seen.input)
+
+    task = {"train": [{"input": [[1, 0]], "output": [[0, 1]]}]}
+    task["test"] = [{"input": [[2, 0]], "output": [[0, 2]]}]
+    own = f"{{name:Custom,path:{write_tasks(tmp_path / 'tasks', {'a': task})}"
+    given = f"evaluation.scenario={own}}}", f"evaluation.sets={{turned:{own},transform:rotate}}}}"
+    summary = api.score_agent(model, "model", tmp_path / "run", [*given, "evaluation.samples=3"])
+    assert (summary["test_accuracy"], summary["by_samples"]["0"]["1"]["test_accuracy"]) == (1, 0)
+    assert summary["sets"]["turned"]["test_accuracy_2"] == 0
 
 
 SCRIPT = """
