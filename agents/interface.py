@@ -6,6 +6,7 @@ from typing import Annotated, Any, ClassVar, Self
 
 import flax.linen as nn
 import jax
+import jax.numpy as jnp
 import optax
 from flax import struct
 from jax import Array
@@ -13,6 +14,7 @@ from pydantic import Field, PositiveInt
 
 from arcbase.agents.sources import BatchSource, Nothing, Rollouts
 from arcbase.envs.interface import Action, Environment, EnvParams, EnvState, Obs
+from arcbase.envs.luck import reseeded
 from arcbase.envs.spaces import ActionSpace, ObservationSpace
 from arcbase.envs.tasks.files import Task
 
@@ -150,7 +152,9 @@ class Agent(struct.PyTreeNode):
         """The agent as it acts in these states."""
         if not self.uses_env_model:
             return self
-        return self.replace(env_model=env.model(env_state, env_params))
+        # With the real keys, a plan would know how every coin is going to fall.
+        start = jax.vmap(lambda state: reseeded(env, state, env_params, jnp.int32(0)))(env_state)
+        return self.replace(env_model=env.model(start, env_params))
 
 
 def shard[T](batch: T) -> T:

@@ -76,8 +76,9 @@ class Group:
 
     @property
     def answer(self) -> str:
-        if self.settings.get("hand_made_operations") or self.settings.get("env.name") == "arc_task":
-            return "hidden (hand-made operations)"
+        for kind in ("operations", "features"):
+            if self.settings.get(f"hand_made_{kind}"):
+                return f"hidden (hand-made {kind})"
         return {True: "shown", False: "hidden", None: ""}[self.answer_shown]
 
     @property

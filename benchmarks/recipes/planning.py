@@ -16,7 +16,7 @@ from arcbase.envs.tasks.files import Task
 from arcbase.envs.tasks.scenarios import Scenario, load_scenario
 from arcbase.experiment.commands.tasks import write_tasks
 from arcbase.experiment.evaluation.playback import recorded
-from arcbase.experiment.evaluation.scores import Results, combine_seeds
+from arcbase.experiment.evaluation.scores import table_of
 from arcbase.experiment.launch.process import command
 from arcbase.experiment.launch.saved_policy import load_policy
 from arcbase.experiment.recordings.files import default_place
@@ -81,12 +81,10 @@ def _played(run: Path, *overrides: str) -> Row:
     for _ in range(2):
         began = time.process_time()
         list(setup.evaluator.play(params, seed, record=False))
-    seconds, results = time.process_time() - began, Results(env)
+    seconds = time.process_time() - began
     batches = list(setup.evaluator.play(params, seed))
-    for batch in batches:
-        results.add(batch)
     episodes = [each for batch in batches for each in recorded(env.unwrapped, batch, "")]
-    scores = combine_seeds({seed: results})
+    scores = table_of(env, batches).overall
     return {key: scores[key] for key in ("accuracy", "edits")} | {
         "ms_per_step": 1000 * seconds / sum(len(each.steps["rewards"]) for each in episodes),
         "operations": operations_by_task(episodes, mini_arc()),

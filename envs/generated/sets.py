@@ -11,6 +11,7 @@ from arcbase.envs.errors import InputError, near_matches
 from arcbase.envs.generated import programs
 from arcbase.envs.generated.generator import Generator, is_reserved, make_generator
 from arcbase.envs.jit import jit
+from arcbase.envs.tasks.drawing import live
 from arcbase.envs.tasks.files import Pair, Task
 from arcbase.envs.tasks.scenarios import CANVASES, ENDLESS
 
@@ -88,9 +89,6 @@ def _generate(generator: Generator, training: bool, seeds: Any, groups: Any) -> 
 
 
 def _as_task(scenario: str, generator: Generator, made: Any, row: int, number: int) -> Task:
-    def live(grid: np.ndarray) -> np.ndarray:
-        return grid[: (grid[:, 0] >= 0).sum(), : (grid[0] >= 0).sum()].copy()
-
     *shown, test = map(Pair, map(live, made.inputs[row]), map(live, made.outputs[row]))
     family = generator.name_of(made.program[row])
     return Task(f"{scenario.partition('-')[2]}_{number:03}_{family}", tuple(shown), (test,))

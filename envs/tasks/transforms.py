@@ -6,13 +6,14 @@ from typing import Literal
 import numpy as np
 
 from arcbase.envs.tasks.files import Pair, Task, Tasks, skipped_from
+from arcbase.envs.tasks.numpy_grids import ORIENTATIONS
 from arcbase.envs.tasks.scenarios import Scenario, load_scenario
 
 TRANSFORMS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
-    "rotate": lambda grid: np.rot90(grid, -1),
-    "flip_left_right": np.fliplr,
-    "flip_top_bottom": np.flipud,
-    "transpose": np.transpose,
+    "rotate": ORIENTATIONS["turned right"],
+    "flip_left_right": ORIENTATIONS["mirrored left-right"],
+    "flip_top_bottom": ORIENTATIONS["mirrored top-bottom"],
+    "transpose": ORIENTATIONS["transposed"],
     "recolour": lambda grid: np.where(grid > 0, grid % 9 + 1, grid),
 }
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from arcbase.envs.arc.grids import NUM_COLOURS
 from arcbase.envs.tasks.files import Pair, Task
+from arcbase.envs.tasks.numpy_grids import ORIENTATIONS
 from arcbase.experiment.storage.run_folder import RunFolder
 
 _COLOURS = bytes(range(NUM_COLOURS))
@@ -61,16 +62,12 @@ def fingerprint(pair: Pair) -> str:
 
 def pattern(pair: Pair) -> str:
     """A fingerprint that a pair shares with its turned, mirrored and recoloured copies."""
-    turned = zip(*(_symmetries(grid) for grid in pair if grid is not None), strict=True)
-    return digest(min(map(_without_colours, turned)))
+    grids = [grid for grid in pair if grid is not None]
+    return digest(min(_without_colours([*map(turn, grids)]) for turn in ORIENTATIONS.values()))
 
 
 def digest(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()[:16]
-
-
-def _symmetries(grid: np.ndarray) -> list[np.ndarray]:
-    return [g[::down, ::right] for g in (grid, grid.T) for down in (1, -1) for right in (1, -1)]
 
 
 def _without_colours(grids: Sequence[np.ndarray]) -> bytes:

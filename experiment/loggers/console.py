@@ -126,6 +126,8 @@ def show_summary(summary: Mapping[str, Any]) -> None:
     for name, own in summary.get("sets", {}).items():
         for line in (*_remarks_on_tests(own), tasks_seen_notice(own, len(own["per_task"]))):
             say(f"{name}: {line}")
+    if summary.get("untrained"):
+        warn("These are the scores of untrained, random weights.")
     if summary.get("diverged_at"):
         warn(divergence_notice(summary["diverged_at"]))
 

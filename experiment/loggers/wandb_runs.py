@@ -56,7 +56,7 @@ def _init(settings: Wandb, folder: RunFolder, seed: int, place: int, count: int)
     quiet = {key: value for key, value in quiet.items() if f"WANDB_{key.upper()}" not in os.environ}
     answer_shown = record["data"].get("answer_shown")
     answer = [] if answer_shown is None else ["answer-shown" if answer_shown else "answer-hidden"]
-    answer += ["hand-made-operations"] * ("hand_made_operations" in record["data"])
+    answer += [key.replace("_", "-") for key in record["data"] if key.startswith("hand_made_")]
     resume: Any = os.environ.get("WANDB_RESUME") or "allow"
     return wandb.init(
         id=run_id,

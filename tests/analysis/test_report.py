@@ -20,7 +20,7 @@ from arcbase.analysis.names import metric_name
 from arcbase.experiment import api
 from arcbase.experiment.commands import report
 from arcbase.experiment.evaluation.episodes import Episodes
-from arcbase.experiment.evaluation.scores import Results, combine_seeds
+from arcbase.experiment.evaluation.scores import combine_seeds, table_of
 from arcbase.experiment.launch.composition import load_config
 from arcbase.experiment.storage.sweep_folder import SweepFolder
 
@@ -186,13 +186,13 @@ def test_the_fixture_of_format_1_is_reported(tmp_path):
 
 def test_a_run_scores_the_mean_over_tasks_beside_the_mean_over_pairs():
     env, _ = envs.make("Mini-easy")
-    names, board = env.episode_names(), Results(env)
+    names = env.episode_names()
     correct = np.array([name == names[0] for name in names], float)
     others = "solved", "steps_to_solve", "best_similarity", "final_similarity"
     metrics = dict.fromkeys(("correct", *others, "episode_return", "episode_length"), correct)
     fields = dict.fromkeys(Episodes._fields) | {"episode_index": np.arange(len(names))}
-    board.add(Episodes(**fields | {"metrics": metrics | {"was_truncated": correct}}))
-    scores = combine_seeds({0: board})
+    played = (Episodes(**fields | {"metrics": metrics | {"was_truncated": correct}}))
+    scores = combine_seeds({0: table_of(env, [played])})
     assert scores["task_accuracy"] == pytest.approx(1 / 3)
     assert scores["accuracy"] == correct.mean() != pytest.approx(1 / 3)
 

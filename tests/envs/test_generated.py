@@ -19,10 +19,9 @@ from arcbase.envs.generated.primitives import HELD_OUT, LEVEL_1
 from arcbase.envs.rows import update_if, update_rows
 from arcbase.envs.tasks.files import read_tasks, task_hash
 from arcbase.envs.tasks.scenarios import Scenario, load_scenario
-from arcbase.experiment.commands import evaluate, replay, tasks
-from arcbase.experiment.answering.contamination import TrainedOn
-from arcbase.experiment.answering.contamination import tasks_seen
+from arcbase.experiment.answering.contamination import TrainedOn, tasks_seen
 from arcbase.experiment.answering.scorer import AnswerKey
+from arcbase.experiment.commands import evaluate, replay, tasks
 from arcbase.experiment.launch.composition import load_config
 from arcbase.experiment.launch.prepare import prepare
 from arcbase.experiment.launch.run import run

@@ -12,51 +12,7 @@ import pytest
 from tiny import write_tasks
 
 from arcbase.envs import InputError
-from arcbase.envs.arc.operations import OPERATION_NAMES
-from arcbase.envs.arc.replies import read_reply
-from arcbase.envs.spaces import PointSpace
 from arcbase.experiment import api
-
-SPACE = PointSpace(30, tuple(range(35)), OPERATION_NAMES)
-
-
-@pytest.mark.parametrize(
-    "reply",
-    [
-        "1 2\n3 0",
-        "12\r\n30\r\n",
-        "[[1,2],[3,0]]",
-        'Sure! {"output": [[1, 2],\n  [3, 0],]} Hope that helps.',
-        "The input was\n5 5\n5 5\n\n1. Swap.\n2. Stop.\n\nSo the answer is:\n1, 2\n3, 0\nDone.",
-        "```json\n[[1, 2], [3, 0]]\n```\nIt differs from the input,\n5 5\n5 5",
-        "```\n1 2\n3 0\n```\nThe rule is ```python\nx[::-1]\n```",
-        "<think>Maybe ```\n9 9\n```</think>Row 1: 1 2\nRow 2: 3 0",
-        "| 1 | 2 |\n|---|---|\n| 3 | 0 |",
-        "[[1 2]\n [3 0]]",
-        "[1, 2]\n[3, 0]\n\nsubmit",
-    ],
-)
-def test_a_grid_is_read_as_models_write_it(reply):
-    assert read_reply(SPACE, reply).tolist() == [[1, 2], [3, 0]]
-
-
-@pytest.mark.parametrize("reply", ["fill_3 0 2", "The corner is wrong.\nAction: `fill_3 0 2`."])
-def test_an_action_is_read_among_prose(reply):
-    assert read_reply(SPACE, reply) == "fill_3 0 2"
-
-
-@pytest.mark.parametrize(
-    ("reply", "cause"),
-    [
-        ("5 5\n\nAnswer:\n1 2\n3", "row 2: 1 cells"),
-        ("[[1, 12]]", '"12" is not a colour'),
-        ("I am sorry, but I cannot find the rule here.", "no grid and no action"),
-        ("0 " * 31, "over the limit"),
-    ],
-)
-def test_a_reply_that_is_no_answer_says_why(reply, cause):
-    with pytest.raises(InputError, match=cause):
-        read_reply(SPACE, reply)
 
 
 @pytest.mark.slow

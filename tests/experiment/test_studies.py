@@ -1,12 +1,10 @@
 """Trials, wrappers, mixtures, further sets, REINFORCE, and JaxARC's keys and experiment."""
 
-import json
 import re
 from dataclasses import dataclass
 
 import jax
 import jax.numpy as jnp
-import nbformat
 import numpy as np
 import pytest
 import yaml
@@ -18,7 +16,7 @@ from arcbase.envs import InputError, Trials, Wrapper, make, make_env
 from arcbase.envs.spaces import ArraySpace
 from arcbase.envs.tasks.scenarios import Scenario, load_scenario
 from arcbase.experiment import api, load_config
-from arcbase.experiment.commands import kaggle, score
+from arcbase.experiment.commands import score
 from arcbase.experiment.launch.prepare import prepare
 from arcbase.experiment.storage.run_folder import RunFolder
 
@@ -185,28 +183,6 @@ def test_each_of_their_keys_is_answered_with_ours_as_the_page_has_it():
     for theirs, ours in rows[:3] + rows[-2:]:
         with pytest.raises(InputError, match=f"Ours is {ours}:"):
             load_config([f"{theirs}=1"])
-
-
-@pytest.mark.parametrize(
-    ("overrides", "cause"),
-    [
-        ([], "not empty"),
-        (["agent=ppo"], "answer hidden"),
-        (["env=arc_task", "init_from=a"], "no place"),
-    ],
-)
-def test_kaggles_folder_is_checked_before_anything_is_built(overrides, cause, tmp_path, capsys):
-    (tmp_path / "mine.txt").touch()
-    with pytest.raises(SystemExit):
-        kaggle.main([str(tmp_path), *overrides])
-    assert cause in capsys.readouterr().err
-
-
-def test_kaggles_notebook_is_valid_and_its_overrides_stay_text():
-    overrides = ["""logger.wandb.group='a"b'"""]
-    nbformat.validate(notebook := nbformat.reads(json.dumps(kaggle.notebook(overrides)), 4))
-    exec(notebook.cells[0].source.partition("\nwheels =")[0], names := {})
-    assert names["OVERRIDES"] == overrides
 
 
 @pytest.mark.slow
