@@ -49,6 +49,10 @@ class Solver:
         """What, beside the run's config, its saved answers rest on."""
         return f"{self.num_updates} updates"
 
+    def replay(self, task: Task, attempt: Attempt) -> Any:
+        """A `ProgramReplay` of the attempt's program on the task, if it can be run again."""
+        return None
+
     def stop(self) -> None:
         """The loop needs no more answers, and waits for those under way."""
 

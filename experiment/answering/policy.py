@@ -85,6 +85,12 @@ class Policy(Solver):
             outcomes = _outcomes(*given, indices, np.uint32([seed, index, draw]), greedy)
             yield from islice(attempts(outcomes), 1 if greedy else None)
 
+    def replay(self, task: Task, attempt: Attempt) -> Any:
+        if attempt.program is None:
+            return None
+        env: Any = self.player(task).env.unwrapped
+        return env.replay(task, attempt.program)
+
     def with_params(self, params: Params) -> "Policy":
         return replace(self, params=params if self.per_task else jax.device_put(params))
 

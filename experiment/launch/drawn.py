@@ -33,7 +33,7 @@ def answer_replays(
     answers = setup.answers(tasks, params, seed, log=log)
     for task in tasks:
         for best in answers[task.name].attempts[:1]:
-            if replay := setup.replay(task, best):
+            if replay := setup.solver.replay(task, best):
                 yield replay
             elif task.tests:
                 yield answer_replay(task, best)

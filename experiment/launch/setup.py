@@ -11,7 +11,6 @@ from arcbase.agents.sources import Nothing
 from arcbase.envs import InputError
 from arcbase.envs.families import EnvSettings
 from arcbase.envs.settings import is_within, key_of
-from arcbase.envs.tasks.attempts import Attempt
 from arcbase.envs.tasks.files import Task, task_hash
 from arcbase.experiment.answering.contamination import TrainedOn, tasks_seen
 from arcbase.experiment.answering.loop import answer
@@ -98,9 +97,9 @@ class Setup:
             seed: self.answers(own.tasks, each, seed, log=log, progress=True)
             for seed, each in (params.items() if self.solver else ())
         }
-        if out:
+        if out and answers:
             name = Path(self.config.run_dir or out.path).name
-            write_answers(out, name, own.tasks, trained_on, answers, self.replay)
+            write_answers(out, name, own.tasks, trained_on, answers, self.solver.replay)
         return summary_of(own.tasks, trained_on, played or {}, answers, self.answer_side)
 
     def scores_of_set(
@@ -109,13 +108,6 @@ class Setup:
         tasks = self.sets[name].tasks
         hashes = {"task_hash": task_hash(tasks), "test_output_hash": hash_test_outputs(tasks)}
         return self.scores(self.sets[name], trained_on, params, log=log) | hashes
-
-    def replay(self, task: Task, attempt: Attempt) -> Any:
-        """The steps of its program on the task, if the environment runs programs."""
-        if attempt.program is None or not self.env.whole_tasks:
-            return None
-        env: Any = self.env.for_answering(task, self.answer_side, False, 0)[0]
-        return env.replay(task, attempt.program)
 
     def overlap_notices(self, trained_on: TrainedOn) -> Iterator[str]:
         """One for each evaluated set, other than the training tasks, that was seen in part."""

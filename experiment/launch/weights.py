@@ -68,7 +68,7 @@ def frozen_params(setup: Setup, folder: RunFolder, start: Params) -> dict[int, P
     if checkpoints.steps():
         start = _stacked(load_params(setup, folder)[1])
     elif start is None:
-        start = _stacked([_fresh(setup.agent, np.uint32(seed)) for seed in seeds])
+        start = _stacked([fresh_params(setup.agent, np.uint32(seed)) for seed in seeds])
     if step not in checkpoints.steps():
         checkpoints.rewind(step)
         arrays = to_arrays({"agent": {"params": start}, "seed": np.uint32(seeds)})
@@ -78,7 +78,7 @@ def frozen_params(setup: Setup, folder: RunFolder, start: Params) -> dict[int, P
 
 
 @jit(level=0)
-def _fresh(agent: Any, seed: Any) -> Params:
+def fresh_params(agent: Any, seed: Any) -> Params:
     return agent.init_params(key_for(seed, PARAMS))
 
 
