@@ -20,6 +20,7 @@ from arcbase.agents.interface import (
     Fraction,
     Metrics,
     Params,
+    PolicyState,
     shard,
 )
 from arcbase.agents.sources import Transition
@@ -46,7 +47,11 @@ class Learner(Agent):
 
     @property
     def ignores_canvas(self) -> bool:
-        return getattr(self.network, "ignore_padding", False)
+        usual = getattr(self.network, "ignore_padding", False)
+        return getattr(self.model, "ignores_canvas", usual)
+
+    def describe(self) -> dict[str, Any]:
+        return getattr(self.model, "describe", dict)()
 
     @property
     def optimiser(self) -> optax.GradientTransformation:
@@ -73,6 +78,27 @@ class Learner(Agent):
     ) -> Action:
         policy, _ = self.forward(params, observation, action_mask)
         return policy.sample(None if greedy else key)
+
+    # A model that predicts whole grids has `best_grids` and `paint`. Its grids answer test inputs
+    # as they are, and in an evaluation's episodes they are the policy state.
+
+    @property
+    def ranks_outcomes(self) -> bool:
+        return hasattr(self.model, "best_grids")
+
+    def best_outcomes(self, params: Params, observation: Obs, key: Array | None = None) -> Array:
+        return self.model.best_grids(params, observation)
+
+    def initial_state(self, params: Params, observation: Obs, training: bool) -> PolicyState:
+        paints = self.ranks_outcomes and not training
+        return self.best_outcomes(params, observation) if paints else None
+
+    def play_with_state(
+        self, params: Params, state: PolicyState, obs: Obs, mask: Array, key: Array, greedy: bool
+    ) -> tuple[PolicyState, Action]:
+        if not self.ranks_outcomes:
+            return state, self.play(params, obs, mask, key, greedy)
+        return state, self.model.paint(state[:, 0 if greedy else 1], obs, mask)
 
     def learned_reward(self, reward: Array) -> Array:
         """Clipped, so that the bonus for submitting does not drown what one cell earns."""

@@ -15,6 +15,7 @@ from arcbase.envs.interface import Action
 
 class Greedy(Agent):
     uses_env_model = True
+    uses_network = False
 
     @property
     def source(self) -> Nothing:

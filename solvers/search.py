@@ -1,115 +1,137 @@
 """Beam search for one sequence of box actions that turns every input into its output. Not RL."""
 
 import itertools
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Annotated, Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
-from flax import struct
 from jax import Array
-from pydantic import PositiveInt
+from pydantic import Field
 
-from arcbase.agents.interface import AgentState, Metrics, Params
+from arcbase.agents.solver import Solver
+from arcbase.envs.arc.build import ArcConfig
+from arcbase.envs.arc.canvases import own_canvas
+from arcbase.envs.arc.config import Channels
+from arcbase.envs.arc.environment import ArcEnv, ArcParams, ArcState
 from arcbase.envs.arc.operations import Op
 from arcbase.envs.errors import InputError
-from arcbase.envs.interface import Action, Obs
+from arcbase.envs.families import EnvSettings
+from arcbase.envs.jit import jit
 from arcbase.envs.spaces import BoxSpace
-from arcbase.solvers.interface import Demonstrations, TaskSolver
+from arcbase.envs.tasks.attempts import Attempt
+from arcbase.envs.tasks.drawing import live
+from arcbase.envs.tasks.files import Pair, Task, padded
+
+type Program = list[list[int]]  # each action's operation, top, left, bottom and right
 
 
-class Search(TaskSolver):
+@dataclass(frozen=True, kw_only=True)
+class Search(Solver):
     """An update tries one more action after each sequence of the beam, which is best first."""
 
-    beam_width: PositiveInt = struct.field(pytree_node=False)
-    max_length: PositiveInt = struct.field(pytree_node=False)
-    num_boxes: PositiveInt = struct.field(pytree_node=False)
+    beam_width: int
+    max_length: Annotated[int, Field(ge=1, le=100)]
+    num_boxes: Annotated[int, Field(ge=1, le=4096)]
 
-    @property
-    def ignores_canvas(self) -> bool:
-        return True
-
-    @property
-    def operations(self) -> np.ndarray:
-        return np.array(self.spec.action_space.operations)  # type: ignore[attr-defined]
-
-    def check(self, env: Any) -> None:
-        super().check(env)
-        if env.actions.mode != "bbox" or env.actions.names != self.spec.action_space.names:  # type: ignore[attr-defined]
+    def check(self) -> None:
+        if getattr(self.env, "name", None) == "arc_task":
+            raise InputError("agent=search is for env=arc. On env=arc_task, use agent=blind.")
+        actions = check_plain_tasks(self.env, "agent=search").action
+        if actions.mode != "bbox" or len(actions.operations) != len(actions.names):
             raise InputError("agent=search needs env.action.mode=bbox and all the operations.")
-        if not 2 <= self.beam_width <= len(self.operations):
-            raise InputError(f"agent.beam_width must be from 2 to {len(self.operations)}.")
+        if not 2 <= self.beam_width <= len(actions.names):
+            raise InputError(f"agent.beam_width must be from 2 to {len(actions.names)}.")
 
-    def init_params(self, key: Array) -> Params:
-        # One longer than the longest, so that every sequence ends by submitting.
-        submit = jnp.array([Op.SUBMIT, 0, 0, 0, 0], jnp.int32)
-        beam = jnp.tile(submit, (self.beam_width, self.max_length + 1, 1))
-        return {"beam": beam, "similarity": jnp.float32(0)}
+    def __call__(self, task: Task, seed: int) -> list[Attempt]:
+        canvas = min(own_canvas(task.side), max(task.side, self.env.answer_side or 1))
+        # The pairs are passed as arguments, so one compiled program serves any number of them.
+        settings = self.env.model_copy(update={"observation_wrappers": Channels()})
+        one_pair = replace(task, demonstrations=task.demonstrations[:1], tests=())
+        built: Any = settings.for_evaluation([one_pair], canvas)
+        rng, names = np.random.default_rng(seed), built[0].actions.names
 
-    def initial_state(self, params: Params, observation: Array, training: bool) -> Array:
-        return jnp.zeros(len(observation), jnp.int32)  # steps taken
+        def after(program: Program, pair: Pair) -> tuple[np.ndarray, np.ndarray]:
+            spare = [[Op.SUBMIT, 0, 0, 0, 0]] * (self.max_length - len(program))
+            grids = (padded(grid, canvas) for grid in pair)
+            return jax.device_get(_after(*built, np.int32(program + spare), boxes, *grids))
 
-    def play_with_state(
-        self, params: Params, state: Array, obs: Obs, mask: Array, key: Array, greedy: bool
-    ) -> tuple[Array, Action]:
-        return state + 1, _named(params["beam"][0 if greedy else 1, state].T)
+        def mean_similarity(program: Program) -> np.ndarray:
+            each = (after(program, pair)[1].astype(float) for pair in task.demonstrations)
+            return sum(each) / len(task.demonstrations)  # type: ignore[return-value]
 
-    def learn(
-        self, state: AgentState, pairs: Demonstrations, key: Array, progress: Array
-    ) -> tuple[AgentState, Metrics]:
-        params = jax.lax.cond(
-            state.params["similarity"] < 1 - 1e-5,
-            lambda: self._extend(state.params["beam"], pairs, key),
-            lambda: state.params,
-        )
-        return state.replace(params=params), {"similarity": params["similarity"]}
+        beam: list[tuple[Program, float]] = [([], 0.0)]
+        for _ in range(self.num_updates):
+            boxes, programs = self._boxes(canvas, rng), [program for program, _ in beam]
+            similarity = np.array([*map(mean_similarity, programs)])
+            beam = self._extended(programs, boxes, similarity, canvas)
+            if beam[0][1] == 1:
+                break
+        return [
+            Attempt(
+                [live(after(program, pair)[0]) for pair in task.tests],
+                [f"{names[op]} from ({a}, {b}) to ({c}, {d})" for op, a, b, c, d in program],
+                fits=similarity == 1,
+                metrics={"final_similarity_mean": similarity},
+            )
+            for program, similarity in beam
+        ]
 
-    def _extend(self, beam: Array, pairs: Demonstrations, key: Array) -> Params:
-        boxes = self._boxes(pairs.inputs.shape[-1], key)
-        operations = self.operations.repeat(len(boxes))[:, None]
-        actions = jnp.hstack([operations, jnp.tile(boxes, (len(self.operations), 1))])
-
-        def step(state: Any, action: Array) -> tuple[Any, Array]:
-            state, timestep = pairs.model.step(state, _named(action))
-            return state, timestep.extras["episode_metrics"]["final_similarity"]
-
-        def mean_similarity(program: Array) -> Array:
-            def add(index: Array, total: Array) -> Array:
-                start = jax.tree.map(lambda x: x[index], pairs.model.state)
-                state, _ = jax.lax.scan(step, start, program)
-                return total + jax.vmap(step, (None, 0))(state, actions)[1]
-
-            count = pairs.real.sum()
-            return jax.lax.fori_loop(0, count, add, jnp.zeros(len(actions))) / count
-
-        similarity = jax.lax.map(mean_similarity, beam).reshape(len(beam), len(self.operations), -1)
-        lengths = (beam[..., 0] != Op.SUBMIT).sum(-1)
-        after = lengths[:, None] + (self.operations != Op.SUBMIT)
+    def _extended(
+        self, programs: list[Program], boxes: np.ndarray, similarity: np.ndarray, canvas: int
+    ) -> list[tuple[Program, float]]:
+        """The next beam, from the similarity after each further action: f64[beam, A, boxes]."""
+        edits = np.arange(similarity.shape[1]) != Op.SUBMIT
+        lengths = np.add.outer([*map(len, programs)], edits)[..., None]
         # Among equals, a short sequence and a large box are likelier to suit a new input.
-        area = (boxes[:, 2:] - boxes[:, :2] + 1).prod(-1) / pairs.inputs[0].size
-        ties = 1e-5 * (area - 2 * after[..., None])
-        scores = jnp.where(after[..., None] <= self.max_length, similarity + ties, -1)
+        area = (boxes[:, 2:] - boxes[:, :2] + 1).prod(-1) / canvas**2
+        scores = np.where(lengths <= self.max_length, similarity + 1e-5 * (area - 2 * lengths), -1)
 
         # The best sequence for each last operation, so that the beam is not full of one idea.
-        by_operation = scores.swapaxes(0, 1).reshape(len(self.operations), -1)
-        best, operation = jax.lax.top_k(by_operation.max(-1), self.beam_width)
-        operation = jnp.where(best > -1, operation, operation[0])
-        parent, box = jnp.divmod(by_operation.argmax(-1)[operation], len(boxes))
-        action = jnp.hstack([operation[:, None], boxes[box]])
-        beam = beam[parent].at[np.arange(len(beam)), lengths[parent]].set(action)
-        return {"beam": beam, "similarity": similarity[parent[0], operation[0], box[0]]}
+        best, beam = scores.max((0, 2)), []
+        for operation in np.argsort(-best, stable=True)[: min(self.beam_width, (best > -1).sum())]:
+            parent, box = divmod(scores[:, operation].argmax(), len(boxes))
+            action = [[int(operation), *boxes[box].tolist()]] if edits[operation] else []
+            beam.append((programs[parent] + action, float(similarity[parent, operation, box])))
+        return beam
 
-    def _boxes(self, canvas: int, key: Array) -> Array:
+    def _boxes(self, canvas: int, rng: np.random.Generator) -> np.ndarray:
         """All the boxes, or a sample that favours those that reach the edges."""
         spans = np.array([*itertools.combinations_with_replacement(range(canvas), 2)], np.int32)
-        chosen: Any = np.arange(len(spans) ** 2)
-        if len(chosen) > self.num_boxes:
-            edges = 2.0 * (spans == [0, canvas - 1]).sum(-1)
-            noise = jax.random.gumbel(key, (len(spans), len(spans))) + edges + edges[:, None]
-            chosen = jax.lax.top_k(noise.ravel(), self.num_boxes)[1]
-        rows, columns = (jnp.asarray(spans)[index] for index in divmod(chosen, len(spans)))
-        return jnp.stack([rows, columns], -1).reshape(-1, 4)
+        edges = 2.0 * (spans == [0, canvas - 1]).sum(-1)
+        noise = rng.gumbel(size=(len(spans), len(spans))) + edges + edges[:, None]
+        rows, columns = divmod(np.sort(np.argsort(-noise, None)[: self.num_boxes]), len(spans))
+        return np.stack([spans[rows], spans[columns]], -1).reshape(-1, 4)
 
 
-def _named(parts: Array) -> dict[str, Array]:
-    return dict(zip(("operation", *BoxSpace.coordinates), parts, strict=True))
+def check_plain_tasks(env: EnvSettings, agent: str) -> ArcConfig:
+    if (
+        not isinstance(env, ArcConfig)
+        or env.start_grid != "input"
+        or env.augmentation.symmetries
+        or env.augmentation.colours
+    ):
+        raise InputError(
+            f"{agent} solves each task as it is given: it needs a form of env=arc, with "
+            "env.start_grid=input and no env.augmentation."
+        )
+    return env
+
+
+@jit(static="env")
+def _after(
+    env: ArcEnv, params: ArcParams, program: Array, boxes: Array, grid: Array, target: Array
+) -> tuple[Array, Array]:
+    """The grid after the program, and the similarity after one more action: f32[A, boxes]."""
+
+    def step(state: ArcState, action: Any) -> tuple[ArcState, Array]:
+        named = dict(zip(("operation", *BoxSpace.coordinates), action, strict=True))
+        state, timestep = env.step(state, named, params)
+        return state, timestep.extras["episode_metrics"]["final_similarity"]
+
+    state, _ = jax.lax.scan(step, env.first_state(grid, target), program)
+    count = len(env.actions.operations)
+    actions = np.arange(count).repeat(len(boxes)), *jnp.tile(boxes, (count, 1)).T
+    similarity = jax.vmap(step, (None, 0))(state, actions)[1]
+    return env.export_state(state)["grid"], similarity.reshape(count, -1)

@@ -12,6 +12,8 @@ from arcbase.envs.arc.environment import ArcEnv
 from arcbase.envs.arc.grids import NUM_COLOURS
 from arcbase.envs.arc.operations import FILLS, Op
 from arcbase.envs.errors import InputError
+from arcbase.envs.interface import Action
+from arcbase.envs.tasks.jax_grids import size_of
 
 COLOURS = np.arange(NUM_COLOURS)
 
@@ -21,11 +23,6 @@ class Prediction(NamedTuple):
 
     colours: Array  # f32[B, H, W, 10]
     size: Array  # f32[B, 2, H]: of each height and each width, from 1 up
-
-
-def size_of(grid: Array) -> Array:
-    """i32[2]: the live area's height and width."""
-    return jnp.stack([(grid[:, 0] >= 0).sum(), (grid[0] >= 0).sum()])
 
 
 def check_can_paint(env: Any) -> None:
@@ -39,7 +36,7 @@ def check_can_paint(env: Any) -> None:
         raise InputError(
             "A painter needs masked point actions, env.action.operations=[fill,resize,submit], "
             "the input_grid channel, and neither answer_grid, clipboard nor a custom one. "
-            "The experiment=heldout presets set all that."
+            "env=painting sets all that."
         )
 
 
@@ -72,6 +69,16 @@ def runner_up(prediction: Prediction) -> Array:
     margin = jnp.where(grids < 0, jnp.inf, two[..., 0] - two[..., 1]).reshape(len(grids), -1)
     doubted = np.arange(margin.shape[1]) == margin.argmin(-1, keepdims=True)
     return jnp.where(doubted.reshape(grids.shape), colours[..., 1], grids)
+
+
+def best_two(prediction: Prediction) -> Array:
+    """int8[B, 2, H, W]: the likeliest grid and the runner-up."""
+    return jnp.stack([likeliest(prediction), runner_up(prediction)], 1).astype(jnp.int8)
+
+
+def next_stroke(space: Any, wanted: Array, grid: Array, action_mask: Array) -> Action:
+    """The action that resizes or fills the grid towards the wanted one, or else submits it."""
+    return painting_scores(space, certain(wanted), grid, action_mask).best()
 
 
 def painting_scores(

@@ -2,7 +2,7 @@
 
 from functools import partial
 from importlib.resources import files
-from typing import Any, ClassVar
+from typing import Any
 
 import jax
 import optax
@@ -16,6 +16,7 @@ from arcbase.agents.in_context import symmetries
 from arcbase.agents.in_context.reader import Reader, largest_side
 from arcbase.agents.interface import Params, PolicyState
 from arcbase.agents.learner import Learner, clip_by_global_norm
+from arcbase.envs.arc.canvases import own_canvas
 from arcbase.envs.errors import InputError
 from arcbase.envs.interface import Action, Environment, Obs
 from arcbase.envs.tasks.files import Task
@@ -29,11 +30,18 @@ class InContext(Learner):
 
     pretrained: bool = struct.field(pytree_node=False)
     vote_symmetries: bool = struct.field(default=False, kw_only=True, pytree_node=False)
-    ranks_answers: ClassVar[bool] = True
+    reads_every_demonstration = True
 
-    def largest_answer(self, task: Task) -> int:
+    @property
+    def ranks_outcomes(self) -> bool:
+        return True
+
+    def best_outcomes(self, params: Params, observation: Obs, key: Array | None = None) -> Array:
+        return painting.best_two(self.initial_state(params, observation, training=False))
+
+    def answer_side(self, task: Task, bound: int) -> int:
         """Reading costs the square of the canvas's cells, so it gets no more room than this."""
-        return largest_side(task)
+        return min(own_canvas(largest_side(task)), bound)
 
     def check(self, env: Environment) -> None:
         if not isinstance(self.network, Reader):

@@ -9,7 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from arcbase.agents.heads.painting import Prediction, size_of
+from arcbase.agents.heads.painting import Prediction
 from arcbase.agents.in_context.cell_encoder import CellEncoder
 from arcbase.agents.in_context.gate import Gate
 from arcbase.agents.in_context.model import InContextModel
@@ -17,6 +17,7 @@ from arcbase.agents.in_context.pointers import Attention, FittedPointers
 from arcbase.agents.interface import Spec
 from arcbase.envs.errors import InputError
 from arcbase.envs.tasks.files import MAX_SIDE, Task
+from arcbase.envs.tasks.jax_grids import size_of
 
 
 class Reader(nn.Module):

@@ -1,4 +1,4 @@
-"""The planner's network: a policy over every box action, and a value."""
+"""AlphaZero's network: a policy over every box action, and a value."""
 
 from typing import Any, NamedTuple
 
@@ -50,7 +50,7 @@ class PlanningModel(Model):
     def __call__(self, observation: Array, rewards_ahead: Array) -> Outputs:  # type: ignore[override]
         encoding, count = self.encode(observation), len(self.space.operations)
         if encoding.cells is None:
-            raise InputError("The planner needs a network that keeps cells, such as network=cells.")
+            raise InputError("AlphaZero needs a network that keeps cells, such as network=cells.")
         allowed = jnp.isfinite(rewards_ahead)
         gain = jnp.where(allowed, rewards_ahead / CELL_WORTH, 0).clip(-25)
         best = largest(jnp.where(allowed, gain, -10), 1).clip(-10) / 5  # of each operation

@@ -1,10 +1,9 @@
 # @package _global_
 defaults:
-  - override /env: painting
+  - solver
 agent:
   name: vote
   _target_: arcbase.solvers.vote.Vote
-  rollout_steps: 1
   left_out: 2          # copies of each member that do not see one demonstration
   mistake_factor: 0.7  # what a copy's weight is multiplied by for each demonstration it gets wrong
   rules: {tries: 6, keep: 16}
@@ -15,7 +14,4 @@ agent:
     - {painter: arcbase.solvers.painters.networks.ColourConvNet, learning_rate: 0.02, gradient_steps: 15}
     - {painter: arcbase.solvers.painters.networks.ColourConvNet, learning_rate: 0.02, gradient_steps: 20, symmetries: true}
 arch:
-  policy_per_task: true
-  total_num_envs: 1
   total_timesteps: 10  # updates
-  num_evaluation: 1

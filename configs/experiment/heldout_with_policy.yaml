@@ -9,8 +9,3 @@ agent:
   policy_learning_rate: 0.025
   painter_weight: 1.0
   policy_weight: 2.0  # A copy of another painter has at most 1, and there are 6.
-env:
-  observation_wrappers:
-    contextual: true
-  augmentation:
-    context: false

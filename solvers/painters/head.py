@@ -1,24 +1,19 @@
 """The model round a painter: it predicts the output from the input alone, and paints that."""
 
-from dataclasses import fields
-from functools import cache
 from typing import Any, ClassVar, Self
 
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
 import numpy as np
-from flax import struct
 from jax import Array
 
 from arcbase.agents.heads import painting
 from arcbase.agents.heads.distributions import RULED_OUT, Categorical
 from arcbase.agents.heads.painting import Prediction, painting_scores
-from arcbase.agents.interface import Params
-from arcbase.agents.learner import Learner
+from arcbase.agents.interface import Params, Spec
 from arcbase.envs.arc.environment import TASK_BASE
-from arcbase.envs.interface import Action, Obs
-from arcbase.solvers.interface import TaskSpec
+from arcbase.envs.interface import Action
 from arcbase.solvers.painters.features import hand_made_features
 
 _TASK_WIDTH = 32
@@ -30,28 +25,24 @@ class Painter(nn.Module):
     ignore_padding: ClassVar[bool] = False  # True if it passes on only the features of live cells.
 
     @nn.nowrap
-    def make_model(self, spec: TaskSpec) -> "PaintingModel":
+    def make_model(self, spec: Spec) -> "PaintingModel":
         return PaintingModel(self, spec)
-
-
-class Painting(struct.PyTreeNode):
-    """A policy state: two attempts at every episode's output, to resize to, fill in and submit."""
-
-    space: Any = struct.field(pytree_node=False)
-    first: Prediction
-    second: Prediction
-
-    def action(self, observation: Array, action_mask: Array, greedy: bool) -> Action:
-        prediction = self.first if greedy else self.second
-        return painting_scores(self.space, prediction, observation[..., 0], action_mask).best()
 
 
 class PaintingModel(nn.Module):
     """It has the methods of `Model` that a learner uses."""
 
     torso: nn.Module
-    spec: TaskSpec
+    spec: Spec
     sharpness: float = 1.0  # multiplies the scores, which lie between -1 and 1
+
+    @property
+    def ignores_canvas(self) -> bool:
+        """The sizes that it weighs go up to `test_canvas`, or else to the canvas."""
+        return bool(self.torso.ignore_padding and self.spec.test_canvas)
+
+    def describe(self) -> dict[str, Any]:
+        return {"hand_made_features": True}
 
     def check(self, env: Any) -> None:
         painting.check_can_paint(env)
@@ -63,10 +54,13 @@ class PaintingModel(nn.Module):
         return self
 
     @nn.nowrap
-    def attempts(self, params: Params, observation: Array) -> Painting:
+    def best_grids(self, params: Params, observation: Array) -> Array:
         prediction: Any = self.apply(params, observation, method="prediction_and_value")[0]
-        attempts = painting.likeliest(prediction), painting.runner_up(prediction)
-        return Painting(self.spec.action_space, *map(painting.certain, attempts))
+        return painting.best_two(prediction)
+
+    @nn.nowrap
+    def paint(self, grids: Array, observation: Array, action_mask: Array) -> Action:
+        return painting.next_stroke(self.spec.action_space, grids, observation[..., 0], action_mask)
 
     def __call__(self, observation: Array, action_mask: Array) -> tuple[Categorical, Array]:
         prediction, value = self.prediction_and_value(observation)
@@ -97,31 +91,6 @@ class PaintingModel(nn.Module):
         prediction = Prediction(nn.log_softmax(self.torso(features)), size)
         value = self.param("value", nn.initializers.zeros, ())
         return jax.tree.map(lambda x: x[which], prediction), jnp.full(len(observation), value)
-
-
-class Paints(Learner):
-    """In evaluation, a learner with a painter paints its likeliest grid, or else the runner-up."""
-
-    ranks_answers: ClassVar[bool] = True
-
-    def initial_state(self, params: Params, observation: Obs, training: bool) -> Painting | None:
-        return None if training else self.model.attempts(params, observation)
-
-    def play_with_state(
-        self, params: Params, state: Painting, obs: Obs, mask: Array, key: Array, greedy: bool
-    ) -> tuple[Painting, Action]:
-        return state, state.action(obs, mask, greedy)
-
-
-def that_paints(learner: Learner) -> Learner:
-    """PPO, PQN or a learner of your own, with `Paints` among its bases."""
-    cls: Any = type(learner)
-    return _with_paints(cls)(**{f.name: getattr(learner, f.name) for f in fields(learner)})
-
-
-@cache
-def _with_paints(cls: type) -> type[Learner]:
-    return type(cls.__name__, (cls, Paints), {})
 
 
 def _distinct(inputs: Array, most: int | None) -> tuple[Array, Any]:

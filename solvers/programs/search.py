@@ -7,10 +7,10 @@ repaint that grid from hand-made features. Programs are compared by their descri
 import itertools
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from typing import Any, Literal
+from typing import Annotated, Any, Literal, NamedTuple, cast
 
 import numpy as np
-from pydantic import PositiveInt, field_validator
+from pydantic import Field, field_validator
 
 from arcbase.envs.arc_rules.features.cells import Features
 from arcbase.envs.arc_rules.features.conditions import ROLES
@@ -18,7 +18,7 @@ from arcbase.envs.arc_rules.features.crops import WHOLE
 from arcbase.envs.arc_rules.features.rules import FAMILIES, Program, describe, painted
 from arcbase.envs.arc_rules.features.views import Pairs, likely_backgrounds, likely_views
 from arcbase.envs.settings import Settings
-from arcbase.envs.tasks.files import grid_key
+from arcbase.envs.tasks.files import Task, grid_key
 from arcbase.envs.tasks.numpy_grids import Grid
 from arcbase.solvers.programs.evidence import Evidence
 from arcbase.solvers.programs.induction import Draft, beam_search, variants
@@ -29,12 +29,24 @@ _ROUNDS, _MISSED_PER_ROUND = 4, 8
 _MOST_BITS = 250
 _SHORT = 45  # bits of a program that is unlikely to be bettered by a second stage
 _DRAFTS, _SAMPLES = 4, 8
+_CANDIDATES = 4
+
+
+class Outcome(NamedTuple):
+    program: Program
+    grids: list[Grid]  # what it makes of each test input
+    fits: bool  # whether it gives every demonstration's output
+
+
+class Findings(NamedTuple):
+    candidates: list[list[tuple[Grid, float]]]  # for each test input, the best grids and bits
+    outcomes: list[Outcome]  # of the shortest program for each way of answering them all
 
 
 class ProgramSearch(Settings):
-    beam_width: PositiveInt
-    views: PositiveInt  # tried for each choice of background
-    stages: PositiveInt
+    beam_width: Annotated[int, Field(ge=1, le=1000)]
+    views: Annotated[int, Field(ge=1, le=100)]  # tried for each choice of background
+    stages: Annotated[int, Field(ge=1, le=10)]
     lookups: bool = True
     without: tuple[Literal[tuple(FAMILIES)], ...] = ()  # type: ignore[valid-type]
     unused: tuple[str, ...] = ()  # No feature or crop with one of these in its name is tried.
@@ -49,6 +61,11 @@ class ProgramSearch(Settings):
 
     def offered(self, name: str) -> bool:
         return not any(words in name for words in self.unused)
+
+    def findings(self, task: Task, seed: int, room: int) -> Findings:
+        """Searches, and runs what it finds on the test inputs."""
+        pairs: Any = task.demonstrations
+        return findings_of(self(pairs, seed), task, room)
 
     def __call__(self, pairs: Pairs, seed: int) -> list[Program]:
         """The best programs, best first. There are none if no view gives the outputs' sizes.
@@ -129,12 +146,28 @@ class ProgramSearch(Settings):
                 )
 
 
-def answers(programs: Sequence[Program], grid: Grid) -> list[tuple[Grid, float]]:
-    """The grids that the programs make of an input, best first, each with its bits."""
+def findings_of(programs: Sequence[Program], task: Task, room: int) -> Findings:
+    """An answer with a side over `room` counts as none."""
+
+    def run(program: Program, grid: Grid) -> Grid | None:
+        return None if (made := program(grid)) is None or max(made.shape) > room else made
+
+    # Input by input, since the programs share the features of the grid that they last saw.
+    made: Any = [[run(program, pair.input) for program in programs] for pair in task.tests]
+    outcomes, pairs = dict[tuple, Outcome](), cast(Pairs, task.demonstrations)
+    for place, program in enumerate(programs):
+        grids = [own[place] for own in made]
+        if all(x is not None for x in grids) and (key := (*map(grid_key, grids),)) not in outcomes:
+            outcomes[key] = Outcome(program, grids, not any(_mistakes([program], iter(pairs))))
+    return Findings([_ranked(programs, own)[:_CANDIDATES] for own in made], [*outcomes.values()])
+
+
+def _ranked(programs: Sequence[Program], made: Sequence[Grid | None]) -> list[tuple[Grid, float]]:
+    """The different grids that the programs made of one input, best first, each with its bits."""
     found: dict[tuple, Grid] = {}
     votes: dict[tuple, float] = defaultdict(float)
-    for program in programs:
-        if (result := program(grid)) is not None:
+    for program, result in zip(programs, made, strict=True):
+        if result is not None:
             key = grid_key(result)
             found[key], votes[key] = result, votes[key] + 2 ** (-program.bits / 2)
     return [

@@ -1,6 +1,0 @@
-# @package _global_
-env:
-  action:
-    mode: bbox
-  observation_wrappers:
-    answer_grid: false
