@@ -13,6 +13,7 @@ from arcbase.agents.heads.painting import certain, likeliest
 from arcbase.agents.in_context.agent import WEIGHTS
 from arcbase.agents.in_context.symmetries import best_supported, through_each
 from arcbase.envs import InputError
+from arcbase.envs.tasks.files import Pair, Task
 from arcbase.experiment.commands import replay
 from arcbase.experiment.launch.composition import load_config
 from arcbase.experiment.launch.prepare import prepare
@@ -46,8 +47,12 @@ def observation(rule, order=(1, 2, 3, 4), canvas=5, slots=4):
 
 
 @pytest.fixture(scope="module")
-def read():
-    agent = prepare(load_config(["experiment=in_context"])).parts.agent
+def agent():
+    return prepare(load_config(["experiment=in_context"])).agent
+
+
+@pytest.fixture(scope="module")
+def read(agent):
     params, compiled = agent.init_params(jax.random.key(0)), jax.jit(agent.read)
     return lambda *observations: compiled(params, np.stack(observations))
 
@@ -91,7 +96,7 @@ def test_the_symmetries_vote_for_the_grid_that_most_of_them_predict():
     np.testing.assert_array_equal(winner.colours.argmax(-1), GRIDS[1])
 
 
-def test_the_shipped_policy_answers_new_tasks_by_its_actions(tmp_path):
+def test_the_shipped_policy_answers_new_tasks(tmp_path):
     tasks = {name: task(rule) for name, rule in RULES.items()}
     tasks["flip"]["test"][0]["output"] = [[1]]  # It answers from the demonstrations even so.
     summary = train("experiment=in_context", *custom(tmp_path, tasks))
@@ -103,6 +108,15 @@ def test_the_shipped_policy_answers_new_tasks_by_its_actions(tmp_path):
     assert (np.array(answers["attempt_1"]) != answers["attempt_2"]).sum() == 1
     replay.main([str(tmp_path / "run"), "--episodes=1"])
     assert {file.suffix for file in (tmp_path / "run" / "replays").iterdir()} == {".png", ".gif"}
+
+
+@pytest.mark.parametrize(
+    ("shape", "bound", "side"), [((2, 2), 30, 5), ((3, 4), 30, 10), ((3, 4), 7, 7)]
+)
+def test_an_answer_gets_one_of_a_few_canvases_with_room_for_its_size(shape, bound, side, agent):
+    one, two, new = (np.ones(each, np.int8) for each in ((1, 1), (2, 2), shape))
+    doubling = Task("doubling", (Pair(one, two),), (Pair(new, None),))
+    assert agent.answer_side(doubling, bound) == side
 
 
 def test_the_shipped_weights_are_small_and_finite():

@@ -8,10 +8,11 @@ from reference import padded
 
 from arcbase.agents.heads import painting
 from arcbase.envs import make
+from arcbase.envs.settings import find_target
+from arcbase.experiment.launch.composition import load_config
+from arcbase.experiment.launch.prepare import Builder, Saved
 from arcbase.solvers.painters import colourings, rules
 from arcbase.solvers.painters.features import hand_made_features
-from arcbase.solvers.painters.head import Painting
-from arcbase.solvers.vote import elect
 
 GRID = np.array([[1, 0, 2], [1, 3, 0]])
 
@@ -44,10 +45,7 @@ def test_sizes_start_with_the_inputs_own_then_turned_then_doubled_up_to_the_canv
     assert features.sizes[0, :, :3].T.tolist() == [[2, 3], [3, 2], [4, 4]]
 
 
-def test_the_symmetries_are_numpys_and_regions_do_not_join_diagonally():
-    turned = [np.rot90(grid, k) for grid in (GRID, GRID.T) for k in range(4)]
-    found = np.asarray(jax.jit(colourings.symmetries)(on_canvas(GRID)[0]))
-    assert sorted(found.tolist()) == sorted(on_canvas(*turned).tolist())
+def test_regions_do_not_join_diagonally():
     areas = np.asarray(jax.jit(colourings.regions)(on_canvas(GRID)[0])).sum(-1)
     assert areas[:2, :3].tolist() == [[2, 1, 1], [2, 1, 1]]
 
@@ -74,11 +72,11 @@ def test_a_painting_resizes_fills_and_submits(tmp_path):
     path.write_text(f'{{"train": [{{"input": {GRID.tolist()}, "output": [[0]]}}]}}')
     settings = {"mode": "point", "operations": ["fill", "resize", "submit"], "canvas": 4}
     env, params = make("Custom", path=path, **settings)
-    attempts = Painting(env.action_space(params), painting.certain(wanted), None)
 
     @jax.jit
     def step(state):
-        action = attempts.action(*(x[None] for x in env.observe(state, params)), greedy=True)
+        seen, mask = (x[None] for x in env.observe(state, params))
+        action = painting.next_stroke(env.action_space(params), wanted, seen[..., 0], mask)
         return env.step(state, jax.tree.map(lambda x: x[0], action), params)
 
     state, endings = env.reset(jax.random.key(0), params)[0], []
@@ -90,18 +88,18 @@ def test_a_painting_resizes_fills_and_submits(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("weights", "colours", "scores"),
+    ("command", "paints", "ignores_canvas"),
     [
-        # Two voters give blue 0.6 and red 0.4. The third is surer: blue 0.1, red 0.9.
-        ([1, 1, 1], [2, 1], [0.4 + 0.4 + 0.9, 0.6 + 0.6 + 0.1]),
-        ([1, 1, 0.1], [1, 2], [0.6 + 0.6 + 0.01, 0.4 + 0.4 + 0.09]),
-        ([1, 1, 0], [1, 1], [0.6 + 0.6, 0]),  # Without weight, a voter puts up no grid.
+        ("experiment=heldout_ppo", True, True),
+        ("experiment=heldout_pqn arch.own_size=false", True, False),
+        ("experiment=heldout_vectors", True, False),
+        ("experiment=heldout_ppo network=cells", False, True),
     ],
 )
-def test_a_grid_scores_the_weighted_belief_of_all_voters_in_its_live_area(weights, colours, scores):
-    beliefs = np.full((3, 1, 2, 10), 1e-9)
-    beliefs[:, 0, 0, 1:3] = [[0.6, 0.4], [0.6, 0.4], [0.1, 0.9]]
-    beliefs[:, 0, 1, 5:8] = np.eye(3) + 1e-9  # They all differ on a cell that is not live.
-    two, found = jax.jit(elect)(np.log(beliefs), np.float32(weights), np.array([[True, False]]))
-    assert two.tolist() == [[[colour, -1]] for colour in colours]
-    assert np.exp(found) == pytest.approx(scores, abs=1e-5)
+def test_a_learner_is_its_own_class_and_paints_if_its_model_does(command, paints, ignores_canvas):
+    values = load_config([*command.split(), "env.scenario.name=Mini-single_easy"])
+    builder = Builder.of(values, Saved())
+    agent = builder.agent(builder.env.for_training(builder.env.training_tasks(), 5))
+    assert type(agent) is find_target("agent", values["agent"])
+    assert (agent.ranks_outcomes, agent.ignores_canvas) == (paints, ignores_canvas)
+    assert agent.describe() == ({"hand_made_features": True} if paints else {})

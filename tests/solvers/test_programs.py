@@ -6,9 +6,9 @@ import pytest
 from arcbase.envs.arc_rules.features.crops import WHOLE
 from arcbase.envs.arc_rules.features.rules import Program
 from arcbase.envs.arc_rules.features.views import Length, View
+from arcbase.envs.tasks.files import Pair, Task
 from arcbase.solvers.programs import search
-from arcbase.solvers.programs.search import ProgramSearch, answers
-from arcbase.solvers.programs.storing import packed, program_candidates, unpacked
+from arcbase.solvers.programs.search import ProgramSearch, findings_of
 
 SEARCH = ProgramSearch(beam_width=10, views=3, stages=2)
 
@@ -55,6 +55,10 @@ def enlarge_by_the_number_of_colours(rng):
     return grid, grid.repeat(factor, 0).repeat(factor, 1)
 
 
+def task_of(pairs, *inputs):
+    return Task("task", tuple(Pair(*pair) for pair in pairs), tuple(Pair(x, None) for x in inputs))
+
+
 def pairs_of(make, count):
     rng = np.random.default_rng(0)
     return [tuple(map(np.int8, make(rng))) for _ in range(count)]
@@ -67,18 +71,19 @@ def pairs_of(make, count):
         enlarge_by_the_number_of_colours,
     ],
 )
-def test_a_stored_program_answers_a_new_input(make):
+def test_a_program_answers_a_new_input(make):
     *pairs, (given, wanted) = pairs_of(make, 5)
-    programs = SEARCH(pairs, 0)
-    assert unpacked(packed(programs)) == programs
-    np.testing.assert_array_equal(answers(unpacked(packed(programs)), given)[0][0], wanted)
+    found = SEARCH.findings(task_of(pairs, given), 0, 30)
+    np.testing.assert_array_equal(found.candidates[0][0][0], wanted)
+    assert found.outcomes[0].fits
 
 
-def test_an_answer_that_outgrows_the_canvas_gives_way_to_the_input():
+def test_an_answer_that_outgrows_the_room_is_none():
     double = Program(9.0, View(0, WHOLE, Length("height", 2), Length("width", 2), "stretched"), ())
-    made, bits = program_candidates([double], [np.int8([[1]]), np.int8([[2, 3]])], canvas=2)
-    assert made[:, 0].tolist() == [[[1, 1], [1, 1]], [[2, 3], [-1, -1]]]
-    assert bits[:, :2].tolist() == [[9, 1000], [1000, 1000]]
+    one, two = np.int8([[1]]), np.int8([[2, 3]])
+    found = findings_of([double], task_of([(one, one)], one, two), room=2)
+    np.testing.assert_equal(found, ([[([[1, 1], [1, 1]], 9)], []], []))
+    assert not findings_of([double], task_of([(one, one)], one, two), room=4).outcomes[0].fits
 
 
 def test_of_many_pairs_few_are_held_at_once_and_the_last_still_counts(monkeypatch):
@@ -106,9 +111,10 @@ def test_any_grids_give_valid_answers(seed):
 
     inputs, fixed = [grid() for _ in range(rng.integers(1, 3))], grid().shape
     pairs = [(given, grid(fixed if seed % 2 else given.shape)) for given in inputs]
-    programs = unpacked(packed(ProgramSearch(beam_width=2, views=2, stages=2)(pairs, seed)))
-    assert answers(programs, inputs[0])
-    for found, bits in (each for _ in range(3) for each in answers(programs, grid())):
+    task = task_of(pairs, inputs[0], grid(), grid(), grid())
+    candidates = ProgramSearch(beam_width=2, views=2, stages=2).findings(task, seed, 30).candidates
+    assert candidates[0]
+    for found, bits in (each for own in candidates for each in own):
         assert set(found.ravel()) <= set(range(10))
         assert 1 <= min(found.shape) <= max(found.shape) <= 30
         assert np.isfinite(bits)
