@@ -5,10 +5,13 @@ defaults:
   - default
   - _self_
 
-factors:
-  arch:
-    total_num_envs: 16
-    total_timesteps: 16
-  agent:  # where it has these keys
-    batch_size: 16
-    replay_steps: 8  # DQN's is then 4 GB at 30 × 30
+scaling:
+  factors:
+    arch:
+      total_num_envs: 16
+      total_timesteps: 16
+    agent:  # where it has these keys
+      batch_size: 16
+      replay_steps: 8  # DQN's is then 4 GB at 30 × 30.
+  # Attention over 30 × 30 cells leaves no room for a larger batch.
+  except_networks: [in_context, cells_transformer]

@@ -159,14 +159,12 @@ def explain(error: Exception) -> InputError:
     if match := re.match(r"In '(experiment/[^']+)'.*@experiment\.", message, re.DOTALL):
         return InputError(f"In {match[1]}.yaml, {NO_HEADER}.")
     if match := re.match(r"Could not override '([^']+)'", message):
-        # The node that refused the key knows the config as it had been composed so far.
-        values = _composed_so_far(error.__cause__) or load_config()
+        values = load_config()
+        # The section that refused the key knows what the chosen agent or environment has.
+        if (section := getattr(error.__cause__, "parent_node", None)) is not None:
+            name = getattr(error.__cause__, "full_key", "").rpartition(".")[0]
+            values |= {name: _unresolved(section)} if name else _unresolved(section)
+        values.pop("hydra", None)
         return unknown_key(match[1], {**values, "experiment": None})
     cause = f" {str(error.__cause__).splitlines()[0]}" if error.__cause__ else ""
     return InputError(" ".join(message.partition("\n\nConfig search path")[0].split()) + cause)
-
-
-def _composed_so_far(cause: BaseException | None) -> dict[str, Any]:
-    node = getattr(cause, "parent_node", None)
-    values = {} if node is None else _unresolved(node._get_root())
-    return {key: value for key, value in values.items() if key != "hydra"}

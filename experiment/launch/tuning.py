@@ -28,13 +28,14 @@ def overlays(config: DictConfig, overrides: Sequence[str]) -> Iterator[str]:
 
 
 def gpu_sizes(config: DictConfig) -> Iterator[str]:
-    """Multiplies the sizes of a run that trains one policy by the `factors` of arch/gpu.yaml."""
-    if "factors" not in config.arch:
+    """Multiplies the sizes of a run that trains one policy, as arch/gpu.yaml says."""
+    if not (scaling := config.arch.get("scaling")):
         return
     sizes = OmegaConf.create()
-    if "learning_rate" in config.agent and not config.arch.policy_per_task:
-        for key, factor in flatten(config.arch.factors):
+    one_policy = "learning_rate" in config.agent and not config.arch.policy_per_task
+    if one_policy and OmegaConf.select(config, "network.name") not in scaling.except_networks:
+        for key, factor in flatten(scaling.factors):
             if isinstance(size := OmegaConf.select(config, key), int | float):
                 OmegaConf.update(sizes, key, factor * size)
     ConfigStore.instance().store("multiplied", sizes, group="sizes", package="_global_")
-    yield from ("sizes=multiplied", "~arch.factors")
+    yield from ("sizes=multiplied", "~arch.scaling")
