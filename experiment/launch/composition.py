@@ -148,7 +148,8 @@ def explain(error: Exception) -> InputError:
         return InputError("env=jaxarc is JaxARC's. Ours is env=arc: see docs/from-jaxarc.md.")
     if isinstance(error, MissingConfigException) and error.options:
         group, _, option = str(error.missing_cfg_file).rpartition("/")
-        return InputError(f"{group}={option} is not known.{near_matches(option, error.options)}")
+        hint = near_matches(option, error.options) or f" Choose from {', '.join(error.options)}."
+        return InputError(f"{group}={option} is not known.{hint}")
     if isinstance(error, OverrideParseException):
         if re.search("[\udc80-\udcff]", error.override):  # Python's stand-ins for other bytes
             return InputError(f"The override {error.override!a} is not in UTF-8. Rename the path.")
