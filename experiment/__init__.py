@@ -1,7 +1,19 @@
 """From a config to a run folder."""
 
-from arcbase.experiment.evaluation.playback import with_observations
-from arcbase.experiment.launch.composition import load_config
-from arcbase.experiment.storage.datasets import read_dataset, write_dataset
+from importlib import import_module
+from typing import Any
 
-__all__ = ["load_config", "read_dataset", "with_observations", "write_dataset"]
+# Each is loaded when it is asked for, so that a run imports no data-set code.
+_HOMES = {
+    "load_config": "arcbase.experiment.launch.composition",
+    "read_dataset": "arcbase.envs.datasets.episodes",
+    "with_observations": "arcbase.envs.datasets.playback",
+    "write_dataset": "arcbase.experiment.storage.datasets",
+}
+__all__ = [*_HOMES]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)

@@ -1,5 +1,7 @@
 """Batch sources that hold a data set. Each gives a `Transition` of `shape`, as a rollout is."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
@@ -12,12 +14,24 @@ from arcbase.agents.sources import BatchSource, Transition
 from arcbase.envs.arc.pair_table import PairTable
 from arcbase.envs.interface import Action, EnvParams, EnvState
 from arcbase.envs.rows import update_rows
+from arcbase.envs.tasks.files import Pair
+
+
+@dataclass(frozen=True)
+class Origin:
+    """What a run records of the episodes that it learns from."""
+
+    digest: str
+    pairs: Sequence[Pair] | None = field(compare=False)  # that they teach; None if unknown
 
 
 class Recorded(BatchSource, struct.PyTreeNode):
+    """As it stands it holds no steps, which is enough to score a saved policy."""
+
     unit = "recorded steps"
     needs_rollouts = False
     shape: tuple[int, int] = struct.field(pytree_node=False)
+    origin: Origin | None = struct.field(pytree_node=False)
 
 
 class RecordedSteps(Recorded):

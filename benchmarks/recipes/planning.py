@@ -12,16 +12,18 @@ from matplotlib.figure import Figure
 from measuring import Row, peak_mb, read_rows
 
 from arcbase.envs.arc.operations import Op
+from arcbase.envs.datasets.episodes import Episode
+from arcbase.envs.datasets.people.files import default_place
+from arcbase.envs.datasets.people.importer import Counts, import_recordings
+from arcbase.envs.datasets.playback import recorded
 from arcbase.envs.tasks.files import Task
 from arcbase.envs.tasks.scenarios import Scenario, load_scenario
+from arcbase.experiment.commands.dataset import import_tables
 from arcbase.experiment.commands.tasks import write_tasks
-from arcbase.experiment.evaluation.playback import recorded
 from arcbase.experiment.evaluation.scores import table_of
 from arcbase.experiment.launch.process import command
 from arcbase.experiment.launch.saved_policy import load_policy
-from arcbase.experiment.recordings.files import default_place
-from arcbase.experiment.recordings.importer import Counts, import_recordings
-from arcbase.experiment.storage.datasets import Episode, write_dataset
+from arcbase.experiment.storage.datasets import write_dataset
 from arcbase.experiment.storage.run_folder import RunFolder
 from recipes.runs import Runs, Script
 
@@ -122,7 +124,8 @@ def people_import(rows: list[Row]) -> str:
     (row,) = rows
     counts = Counts(row["recordings"], row["edits"], row["wrong_submits"])
     return (
-        f"{counts.tables()} The import takes {row['seconds']:.0f} s and {row['peak_mb']:.0f} MB. "
+        f"{import_tables(counts)} "
+        f"The import takes {row['seconds']:.0f} s and {row['peak_mb']:.0f} MB. "
         f"Its {row['episodes']:,} episodes of {row['steps']:,} steps fill {row['file_mb']:.1f} MB."
     )
 

@@ -3,20 +3,27 @@
 import argparse
 import zipfile
 from collections import Counter
+from importlib import import_module
 from pathlib import Path
 
+from arcbase.analysis.formats import markdown_table
 from arcbase.envs import InputError
+from arcbase.envs.datasets.episodes import Dataset, read_dataset
+from arcbase.envs.datasets.matching import on_canvas
+from arcbase.envs.datasets.people import edits
+from arcbase.envs.datasets.people.files import default_place
+from arcbase.envs.datasets.people.importer import FATES, Counts, import_recordings
+from arcbase.envs.datasets.playback import with_observations
+from arcbase.envs.tasks.files import valid_text
 from arcbase.envs.tasks.scenarios import Scenario, load_scenario
 from arcbase.experiment.commands.arguments import local_path, output_path
-from arcbase.experiment.evaluation.playback import on_canvas, with_observations
 from arcbase.experiment.launch.process import command
 from arcbase.experiment.loggers import console
-from arcbase.experiment.recordings.files import default_place
-from arcbase.experiment.recordings.importer import import_recordings
-from arcbase.experiment.storage.datasets import Dataset, read_dataset, write_dataset
+from arcbase.experiment.storage.datasets import write_dataset
 from arcbase.experiment.storage.outputs import DATASET, Kind, check_outputs, writing
 
 _JOIN_MARK = b"arcbase-dataset join"
+_MINARI = "arcbase.envs.datasets.minari_store"  # an extra, which builds on envs/gym
 
 
 def main(argv: list[str] | None = None) -> None:
@@ -28,11 +35,10 @@ def main(argv: list[str] | None = None) -> None:
         check_outputs([(out, kind)] if out else [])
         dataset = args.run(args)
         if out:
-            with writing(out):
-                write_dataset(out, dataset)
-                if args.run is _join:
-                    with zipfile.ZipFile(out, "a") as file:
-                        file.comment = _JOIN_MARK
+            write_dataset(out, dataset)
+        if out and args.run is _join:
+            with writing(out), zipfile.ZipFile(out, "a") as file:
+                file.comment = _JOIN_MARK
         console.say(_described(dataset))
 
 
@@ -60,8 +66,24 @@ def _parser() -> argparse.ArgumentParser:
 
 def _people(args: argparse.Namespace) -> Dataset:
     dataset, counts = import_recordings(args.recordings or default_place())
-    console.say(counts.tables())
+    console.say(import_tables(counts))
     return dataset
+
+
+def import_tables(counts: Counts) -> str:
+    kept = [[fate, f"{counts.recordings.get(fate, 0):,}"] for fate in FATES]
+    ways = edits.ONE_ACTION, edits.SEVERAL_ACTIONS, edits.REPAINTED
+    by_kind = [
+        [kind, *(f"{own.get(way, 0):,}" for way in ways)]
+        for kind, own in sorted(counts.edits.items(), key=lambda two: -sum(two[1].values()))
+    ]
+    return "\n\n".join(
+        [
+            markdown_table(["Recordings", "Number"], kept),
+            markdown_table(["Edit", *(way.capitalize() for way in ways)], by_kind),
+            f"{counts.wrong_submits:,} wrong submits are left out, since the person went on.",
+        ]
+    )
 
 
 def _join(args: argparse.Namespace) -> Dataset:
@@ -69,18 +91,22 @@ def _join(args: argparse.Namespace) -> Dataset:
     if args.scenario:
         tasks = load_scenario(Scenario(name=args.scenario))
         parts = [on_canvas(part, tasks, max(task.side for task in tasks)) for part in parts]
-    found: list[tuple[Path, Dataset]] = [
-        (file, part) for file, part in zip(args.files, parts, strict=True) if part.episodes
-    ]
+    found = {
+        valid_text(str(file)): part
+        for file, part in zip(args.files, parts, strict=True)
+        if part.episodes
+    }
     if not found:
         raise InputError(f"No episode is on a task of {args.scenario}.")
-    for file, part in found[1:]:
-        if _layout(part) != _layout(found[0][1]):
+    first = max(found, key=lambda file: bool(found[file].operations))  # An older file names none.
+    settings, operations = found[first].settings, found[first].operations
+    for file, part in found.items():
+        if _layout(part) != _layout(found[first]) or part.operations not in (None, operations):
             raise InputError(
-                f"{file} and {found[0][0]} differ in their actions, observations or canvas. "
+                f"{file} and {first} differ in their actions, observations or canvas. "
                 "`pixi run dataset show` gives each one's."
             )
-    return Dataset([each for part in parts for each in part.episodes], found[0][1].settings)
+    return Dataset([each for part in parts for each in part.episodes], settings, operations)
 
 
 def _is_joined(path: Path) -> bool:
@@ -89,17 +115,13 @@ def _is_joined(path: Path) -> bool:
 
 
 def _to_minari(args: argparse.Namespace) -> Dataset:
-    from arcbase.experiment.storage.minari_datasets import export  # an extra
-
     dataset = read_dataset(args.file)
-    export(dataset, with_observations(dataset), args.id)
+    import_module(_MINARI).export(dataset, with_observations(dataset), args.id)
     return dataset
 
 
 def _from_minari(args: argparse.Namespace) -> Dataset:
-    from arcbase.experiment.storage.minari_datasets import imported  # an extra
-
-    return imported(args.id)
+    return import_module(_MINARI).imported(args.id)
 
 
 def _layout(dataset: Dataset) -> tuple:
@@ -118,6 +140,8 @@ def _described(dataset: Dataset) -> str:
         f"{sum(each.answer_shown for each in episodes):,} had the answer shown.",
         f"Tasks ({len(names):,}): {', '.join(names[:5])}{', ...' * (len(names) > 5)}",
     ]
+    if dataset.operations:
+        lines.append(f"Operations: {', '.join(dataset.operations)}")
     if settings is None:
         return "\n".join([*lines, f"Shapes of a step: {_layout(dataset)[1]}"])
     tests = sum(each.pair >= len(each.task.demonstrations) for each in episodes)

@@ -6,19 +6,27 @@ from collections.abc import Collection, Iterator
 from contextlib import nullcontext
 from typing import Any
 
+import numpy as np
+
 from arcbase.envs import InputError
+from arcbase.envs.datasets.episodes import (
+    Dataset,
+    Episode,
+    operations_of,
+    settings_of,
+    to_plain_arrays,
+)
+from arcbase.envs.datasets.playback import recorded
 from arcbase.experiment.answering.contamination import TrainedOn
 from arcbase.experiment.commands.arguments import output_path, saved_policy_parser
 from arcbase.experiment.errors import explained_memory, warn
 from arcbase.experiment.evaluation.episodes import Episodes
-from arcbase.experiment.evaluation.playback import recorded
 from arcbase.experiment.evaluation.scores import Table, table_of
 from arcbase.experiment.launch.process import command
 from arcbase.experiment.launch.saved_policy import LESS_MEMORY, load_policy
 from arcbase.experiment.launch.setup import Setup
 from arcbase.experiment.loggers import console
-from arcbase.experiment.storage.datasets import Dataset, Episode, settings_of, write_dataset
-from arcbase.experiment.storage.episode_files import episode_arrays, write_episodes
+from arcbase.experiment.storage.datasets import write_arrays, write_dataset
 from arcbase.experiment.storage.outputs import (
     ANSWERS,
     DATASET,
@@ -70,26 +78,23 @@ def main(argv: list[str] | None = None) -> None:
 
 def _record(args: argparse.Namespace, setup: Setup, params: Any, facts: Any) -> dict[int, Table]:
     """Plays the evaluation's episodes step by step, and writes them."""
-    env, kept, arrays = setup.evaluator.env, list[Episode](), list[Any]()
-    names = env.episode_names()
+    env, kept, whole = setup.evaluator.env, list[Episode](), list[Episode]()
 
     def batches(seed: int) -> Iterator[Episodes]:
         for batch in setup.evaluator.play(params[seed], seed):
             if args.dataset:
-                kept.extend(recorded(env.unwrapped, batch, f"seed {seed}"))
+                kept.extend(recorded(env, batch, f"seed {seed}"))
             if args.npz:
-                arrays.extend(
-                    episode_arrays(batch, i, names, seed) for i in range(len(batch.reward))
-                )
+                whole.extend(recorded(env, batch, f"seed {seed}", whole=True))
             yield batch
 
     tables = {seed: table_of(env, batches(seed)) for seed in params}
+    operations = operations_of(env.unwrapped)
     if args.dataset:
-        with writing(args.dataset):
-            write_dataset(args.dataset, Dataset(kept, settings_of(env.unwrapped)))
+        write_dataset(args.dataset, Dataset(kept, settings_of(env.unwrapped), operations))
     if args.npz:
-        with writing(args.npz):
-            write_episodes(args.npz, arrays, facts)
+        facts = {name: fact for name, fact in facts.items() if np.isscalar(fact)}
+        write_arrays(args.npz, facts | to_plain_arrays(Dataset(whole, None, operations)))
     return tables
 
 

@@ -18,7 +18,6 @@ from arcbase.experiment.commands.arguments import (
 )
 from arcbase.experiment.errors import explained_memory
 from arcbase.experiment.evaluation.outputs import along, has_outputs
-from arcbase.experiment.evaluation.playback import actions_of
 from arcbase.experiment.evaluation.replays import Place, play_pairs
 from arcbase.experiment.launch.drawn import all_places, answer_replays, plays_pairs
 from arcbase.experiment.launch.process import command
@@ -68,9 +67,9 @@ def main(argv: list[str] | None = None) -> None:
 
 def _entries(setup: Setup, params: Any, seed: int, scale: Scale) -> Iterator[dict[str, Any]]:
     places = all_places(setup)
-    for place, (episode, replay) in zip(places, play_pairs(params, seed, places), strict=True):
+    for place, (actions, replay) in zip(places, play_pairs(params, seed, places), strict=True):
         own = place.evaluator.params_for(params, place.task.name)
-        yield inspection.entry(replay, _steps(own, place, actions_of(episode)), scale)
+        yield inspection.entry(replay, _steps(own, place, actions), scale)
 
 
 def _steps(params: Any, place: Place, actions: Any) -> Iterator[Step]:

@@ -12,14 +12,15 @@ from rich.text import Text
 from arcbase.envs import InputError
 from arcbase.envs.arc.build import ArcConfig
 from arcbase.envs.arc.text import parse_action
+from arcbase.envs.datasets.episodes import Dataset, Episode, settings_of
 from arcbase.envs.tasks.drawing import COLOURS, live
-from arcbase.envs.tasks.files import MAX_SIDE, Task
+from arcbase.envs.tasks.files import MAX_SIDE, Task, valid_text
 from arcbase.envs.tasks.scenarios import Scenario, load_scenario
 from arcbase.experiment.commands.arguments import output_path
 from arcbase.experiment.launch.process import command
 from arcbase.experiment.loggers import console
-from arcbase.experiment.storage.datasets import Dataset, Episode, settings_of, write_dataset
-from arcbase.experiment.storage.outputs import DATASET, check_outputs, writing
+from arcbase.experiment.storage.datasets import write_dataset
+from arcbase.experiment.storage.outputs import DATASET, check_outputs
 
 _HELP = """Type an operation with a cell (fill_3 0 2), a box (flip_left_right 0 0 2 2), or alone for
 the whole grid. resize takes the new last row and column. submit ends the episode, and so does quit.
@@ -44,8 +45,7 @@ def main(argv: list[str] | None = None) -> None:
             raise InputError(f"{task.name} has {len(known)} pairs with an output: choose a --pair.")
         dataset = _played(task, pair, args.custom)
         if args.save and dataset:
-            with writing(args.save):
-                write_dataset(args.save, dataset)
+            write_dataset(args.save, dataset)
             console.say(f"Saved {dataset.num_steps} steps in {args.save}")
         elif args.save:
             console.say(f"No action was played, so {args.save} is not written.")
@@ -55,7 +55,9 @@ def _task(name: str) -> Task:
     on_disk = Path(name).suffix == ".json"
     tasks = load_scenario(Scenario(name="Custom", path=name) if on_disk else Scenario(name=name))
     if len(tasks) > 1:
-        raise InputError(f"{name} has {len(tasks)} tasks. Name one, such as {tasks[0].name}.")
+        raise InputError(
+            f"{valid_text(name)} has {len(tasks)} tasks. Name one, such as {tasks[0].name}."
+        )
     return tasks[0]
 
 
@@ -75,7 +77,7 @@ def _played(task: Task, index: int, custom: list[str] | None) -> Dataset | None:
         try:
             actions.append(parse_action(space, line))
         except InputError as error:
-            console.say(str(error))
+            console.say(valid_text(str(error)))
             continue
         state, timestep = step(state, actions[-1], params)
         rewards.append(timestep.reward)

@@ -8,6 +8,8 @@ from itertools import chain, islice
 from pathlib import Path
 
 from arcbase.envs import InputError
+from arcbase.envs.datasets.episodes import Dataset, read_dataset
+from arcbase.envs.datasets.playback import recorded_replays
 from arcbase.envs.tasks.replays import ProgramReplay, Replay, is_replay, save_replay
 from arcbase.envs.tasks.scenarios import find_task
 from arcbase.experiment.commands.arguments import (
@@ -16,14 +18,13 @@ from arcbase.experiment.commands.arguments import (
     saved_policy_parser,
 )
 from arcbase.experiment.errors import explained_memory, warn
-from arcbase.experiment.evaluation.replays import Place, play_pairs, recorded_replays
+from arcbase.experiment.evaluation.replays import Place, play_pairs
 from arcbase.experiment.launch.drawn import all_places, answer_replays, plays_pairs
 from arcbase.experiment.launch.process import command
 from arcbase.experiment.launch.saved_policy import LESS_MEMORY, load_policy, one_seed
 from arcbase.experiment.launch.setup import Setup
 from arcbase.experiment.loggers import console
 from arcbase.experiment.storage.answers import answer_log
-from arcbase.experiment.storage.datasets import Dataset, read_dataset
 from arcbase.experiment.storage.outputs import Kind, check_outputs, make_folder, writing
 
 _REPLAY = Kind("a replay", is_replay)

@@ -10,7 +10,6 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from arcbase.envs import InputError
-from arcbase.envs.generated.sets import FIXED, SET_SIZE, first_tasks
 from arcbase.envs.tasks.drawing import COLOURS
 from arcbase.envs.tasks.files import MAX_SIDE, Task, valid_text
 from arcbase.envs.tasks.scenarios import (
@@ -21,6 +20,7 @@ from arcbase.envs.tasks.scenarios import (
     MIN_CANVAS,
     Scenario,
     find_task,
+    generated,
     load_family,
     load_scenario,
 )
@@ -49,7 +49,7 @@ def main(argv: list[str] | None = None) -> None:
             return _list_scenarios()
         name = args.scenario
         tasks = _sample(name, args.count, args.canvas) if name in ENDLESS else _load(name)
-        drawn = tasks[find_task(tasks, args.task, name) if args.task else 0]
+        drawn = tasks[find_task(tasks, args.task, valid_text(name)) if args.task else 0]
         if args.out:
             return write_tasks([drawn] if args.task else tasks, args.out)
         table = Table(Column("task", overflow="fold"), "demos", "tests", "canvas", box=None)
@@ -71,7 +71,7 @@ def _sample(name: str, count: int | None, canvas: int | None) -> list[Task]:
         raise InputError(f"--count must be from 1 to {MAX_SAMPLE:,}.")
     if canvas is not None and not MIN_CANVAS <= canvas <= MAX_SIDE:
         raise InputError(f"--canvas must be from {MIN_CANVAS} to {MAX_SIDE}.")
-    return first_tasks(name, count or 20, canvas or MIN_CANVAS)
+    return generated().first_tasks(name, count or 20, canvas or MIN_CANVAS)
 
 
 def write_tasks(tasks: list[Task], folder: Path) -> None:
@@ -87,7 +87,7 @@ def write_tasks(tasks: list[Task], folder: Path) -> None:
     with writing(folder):
         for file, content in files:
             file.write_text(content)
-    say(f"Wrote {len(tasks)} task(s) to {folder}")
+    say(valid_text(f"Wrote {len(tasks)} task(s) to {folder}"))
 
 
 def _list_scenarios() -> None:
@@ -102,8 +102,8 @@ def _list_scenarios() -> None:
             loaded.group("all")  # Its refusal names what is missing.
         except InputError as error:
             notes.append(valid_text(str(error)))
-    for name in (*ENDLESS, *FIXED):
-        table.add_row(name, "endless" if name in ENDLESS else str(SET_SIZE))
+    for name in (*ENDLESS, *generated().FIXED):
+        table.add_row(name, "endless" if name in ENDLESS else str(generated().SET_SIZE))
     say(table)
     say("\n".join(["One task is FAMILY-<task>; your own files are Custom.", *notes]))
 

@@ -4,15 +4,13 @@ Each step goes by what it finds, and not by the folder's format_version: a resum
 today's number, and may still hold older checkpoints. docs/runs.md lists the formats.
 """
 
-import json
 import re
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from statistics import fmean
 from typing import Any
 
-import numpy as np
-
+from arcbase.envs.formats import format_3_operations
 from arcbase.envs.settings import key_of
 
 # Under `arcbase.`, the start of an import path and what it has become, oldest first.
@@ -82,7 +80,7 @@ def migrated_record(record: Mapping[str, Any]) -> dict[str, Any]:
     env = (record.get("config") or {}).get("env", {})
     if "pinned" in record or env.get("name") != "arc_task":
         return {**record, "pinned": record.get("pinned", {})}
-    known = json.loads(Path(__file__).with_name("format_3_operations.json").read_bytes())
+    known = format_3_operations()
     groups = (each for name in env["operations"] for each in (known if name == "all" else [name]))
     names = [name for group in dict.fromkeys(groups) for name in known.get(group, [group])]
     return {**record, "pinned": {"operations": names}}
@@ -135,11 +133,6 @@ def migrated_summary(summary: Mapping[str, Any], data: Mapping[str, Any]) -> dic
     if summary.get("tasks_seen") is None and trained and trained == evaluated:
         found["tasks_seen"] = [*summary["per_task"]]
     return found
-
-
-def minari_labels(metadata: Mapping[str, Any]) -> dict[str, Any]:
-    """An export of format 2 has its tasks, settings and episodes' labels in Minari's metadata."""
-    return {key: np.array(x) for key, x in json.loads(metadata.get("arcbase", "{}")).items()}
 
 
 def _with_paths(value: Any) -> Any:

@@ -16,13 +16,12 @@ import yaml
 from pydantic import TypeAdapter, ValidationError
 
 from arcbase.envs import InputError
+from arcbase.envs.formats import FORMAT_VERSION
 from arcbase.envs.settings import flatten, is_within
 from arcbase.experiment.errors import cannot_write, warn
 from arcbase.experiment.schema import Config, is_task_path
 from arcbase.experiment.storage import contents, locks
 from arcbase.experiment.storage.migrations import migrated_config, migrated_record
-
-FORMAT_VERSION = 4
 
 # Keys that belong to one launch of a run, and are not stored with it.
 LAUNCH_KEYS = ("distributed", "objective")

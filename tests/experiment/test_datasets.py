@@ -1,7 +1,12 @@
 """Data sets: their round trips, people's recordings, and the agents that learn from them."""
 
 import json
+import re
+import shutil
+import subprocess
+import sys
 import tarfile
+from contextlib import suppress
 from dataclasses import replace
 
 import gymnasium
@@ -10,21 +15,24 @@ import minari
 import numpy as np
 import pytest
 from minari.data_collector import EpisodeBuffer
-from running import QUIET, assert_same_run, saved_arrays, train
-from tiny import TASKS, pair, scores_of, write_tasks
+from running import QUIET, ROOT, assert_same_run, saved_arrays, train
+from tiny import TASKS, evaluated_on, pair, same, scores_of, write_tasks
 
+from arcbase.agents.offline.loading import _check_operations
+from arcbase.agents.sources import Nothing
 from arcbase.envs import InputError, Op, make, to_gymnasium
 from arcbase.envs.corridor import Corridor
-from arcbase.envs.tasks.files import tasks_in_memory
+from arcbase.envs.datasets.episodes import ArcSettings, Dataset, Episode, to_arrays
+from arcbase.envs.datasets.matching import on_canvas
+from arcbase.envs.datasets.minari_store import export, imported
+from arcbase.envs.datasets.people import importer
+from arcbase.envs.formats import format_3_operations
+from arcbase.envs.tasks.files import Task, padded, read_tasks, tasks_in_memory
 from arcbase.envs.tasks.scenarios import load_family
 from arcbase.experiment import load_config, read_dataset, with_observations, write_dataset
-from arcbase.experiment.commands import dataset, evaluate, replay
-from arcbase.experiment.evaluation.playback import on_canvas
-from arcbase.experiment.launch.offline import with_dataset
-from arcbase.experiment.launch.prepare import prepare
-from arcbase.experiment.recordings import importer
-from arcbase.experiment.storage.datasets import ArcSettings, Dataset, Episode, to_arrays
-from arcbase.experiment.storage.minari_datasets import export, imported
+from arcbase.experiment.commands import dataset, evaluate, play, replay
+from arcbase.experiment.commands import tasks as tasks_command
+from arcbase.experiment.launch.prepare import Saved, prepare, prepare_scoring
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning:minari")  # It asks for an author.
 slow = pytest.mark.slow
@@ -57,7 +65,16 @@ def on_tasks(folder, data, tasks=TASKS):
 
 
 def set_up(*settings):
-    return with_dataset(prepare(load_config(settings)))
+    return prepare(load_config(settings))
+
+
+def listed(*pairs):
+    return sorted([grid.tolist() for grid in each] for each in pairs)
+
+
+def learned(setup):
+    tasks = setup.learned_tasks()
+    return tasks and listed(*(each for task in tasks for each in task.demonstrations))
 
 
 @pytest.fixture(autouse=True)
@@ -114,8 +131,9 @@ def arrays(file):
 
 
 @slow
-def test_edits_become_actions_and_a_damaged_recording_is_named(clone, capsys):
-    found, counts = importer.import_recordings(clone)
+def test_edits_become_actions_and_a_damaged_recording_is_named(clone):
+    with pytest.warns(UserWarning, match="1/cut.json is skipped"):
+        found, counts = importer.import_recordings(clone)
     (episode,) = found.episodes
     operations = [Op.FILL + 7, Op.FILL, Op.MOVE_DOWN, Op.SUBMIT]
     assert episode.steps["action_operation"].tolist() == operations
@@ -124,7 +142,6 @@ def test_edits_become_actions_and_a_damaged_recording_is_named(clone, capsys):
     one, repainted = {"one action": 1}, {"repainted": 1}
     assert counts.edits == {"draw": one, "move down": one, "undo": repainted}
     assert counts.wrong_submits == 1
-    assert "1/cut.json is skipped" in capsys.readouterr().err
     assert episode.steps["rewards"][-1] == pytest.approx(9.995)
 
 
@@ -223,7 +240,7 @@ def test_a_recording_without_a_spec_is_matched_by_what_it_shows(tmp_path):
     actions = [ACTIONS[0], ACTIONS[1] | {"operation": Op.SUBMIT}]
     found = collected(env, actions, {"task": "b"}, {"task": "c", "pair": 1})
     setup = set_up(*on_tasks(tmp_path, found), "env.action.operations=[all]")
-    assert [each.task.name for each in setup.dataset.episodes] == ["a"]
+    assert learned(setup) == listed(A.demonstrations[1])
     steps = setup.parts.agent.source.steps
     assert steps.action["operation"].tolist() == [0, Op.SUBMIT] and steps.action_mask.dtype == bool
 
@@ -348,6 +365,7 @@ def test_a_persons_episode_is_drawn(people, tmp_path):
     [
         (["agent.dataset=null"], "needs agent.dataset=FILE"),
         (["env.action.mode=bbox"], "need env.action.mode=point"),
+        (["arch.policy_per_task=true"], "learns one policy"),
         (["env.scenario.tasks=[b]"], "No episode"),
         (["env.action.operations=[submit]"], "lacks: fill_7"),
     ],
@@ -381,3 +399,175 @@ def test_cql_learns_from_random_episodes_and_warm_starts_dqn(corridor, tmp_path)
     before, after = (saved_arrays(tmp_path / name) for name in ("cql", "dqn"))
     for name in filter(lambda name: name.startswith("agent.params"), before):
         np.testing.assert_allclose(after[name], before[name], atol=1e-20)
+
+
+def test_scoring_a_saved_policy_reads_no_data_set(tmp_path):
+    config = load_config(on_tasks(tmp_path, played((A, 0))))
+    (tmp_path / "data.npz").unlink()
+    assert not isinstance(prepare_scoring(config, Saved(3), True).agent.source, Nothing)
+
+
+def test_a_run_imports_no_data_set_code():
+    modules = "arcbase.experiment.commands.train, arcbase.experiment.evaluation.pictures"
+    code = f"import sys, {modules}; print([x for x in sys.modules if 'datasets' in x])"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "[]\n"
+
+
+# What counts as trained on.
+
+HIDDEN, CONTEXT = (
+    f"env.observation_wrappers.{x}" for x in ("answer_grid=false", "contextual=true")
+)
+
+
+def test_only_the_pairs_that_are_played_or_shown_count_under_any_name(tmp_path):
+    settings = on_tasks(tmp_path, played((replace(A, name="b"), 1), (A, 2), (B, 0)))
+    settings += ["env.scenario.tasks=[a]"]
+    assert learned(set_up(*settings)) == listed(A.demonstrations[1], A.tests[0])
+    assert learned(set_up(*settings, CONTEXT)) == listed(*A.demonstrations, A.tests[0])
+
+
+def plain(task, *channels, end):
+    """One step from the input of a's second pair to `end`, stored whole with these channels."""
+    seen = [
+        np.stack([padded(x, 3) for x in (first, *channels)], -1)[None]
+        for first in (A.demonstrations[1].input, end)
+    ]
+    steps = {name: x[1:] for name, x in played((A, 0)).episodes[0].steps.items()}
+    steps |= {"observations": seen[0], "next_observations": seen[1]}
+    return Dataset([Episode(task, 0 if task.demonstrations else -1, "", False, True, steps)], None)
+
+
+NAMED, (FIRST, SECOND) = Task("a", (), ()), A.demonstrations
+TWIN = Task("a", (SECOND._replace(output=SECOND.output + 5),), ())  # another output, on a's input
+
+
+@pytest.mark.parametrize(
+    ("data", "overrides", "pairs"),
+    [
+        (plain(NAMED, SECOND.output, end=FIRST.input), [], [SECOND]),
+        (plain(NAMED, end=SECOND.output), [HIDDEN], [SECOND]),
+        (
+            plain(NAMED, *FIRST, end=FIRST.input),
+            [HIDDEN, CONTEXT, "env.context_pairs=1"],
+            [FIRST, SECOND],
+        ),
+        (plain(TWIN, end=SECOND.output), [HIDDEN], TWIN.demonstrations),
+        (plain(NAMED, end=TWIN.demonstrations[0].output), [HIDDEN], None),
+    ],
+)
+def test_plain_arrays_count_by_their_grids_or_else_as_unknown(data, overrides, pairs, tmp_path):
+    assert learned(set_up(*on_tasks(tmp_path, data), *overrides)) == (pairs and listed(*pairs))
+
+
+def unpacked(name, folder):
+    shutil.unpack_archive(ROOT / f"tests/fixtures/{name}.tar.xz", folder, filter="data")
+    return folder / "episodes.npz"
+
+
+@pytest.fixture(scope="module")
+def whole_tasks(tmp_path_factory):
+    """A file of format 3, its tasks' pairs, and a run that clones it on a scenario of others."""
+    folder = tmp_path_factory.mktemp("whole_tasks")
+    file, other = unpacked("format_3/task_ppo", folder), {"other": {"train": [same([1, 2])]}}
+    pairs = [each for task in read_tasks(folder / "tasks") for each in task.demonstrations]
+    settings = "env=arc_task", "agent=bc", "env.canvas=10", "env.training.demonstrations=6"
+    settings += "env.scenario.name=Custom", f"env.scenario.path={write_tasks(folder / 'o', other)}"
+    settings += "env.operations=[select,paint,turn]", "network.width=8", "arch.total_num_envs=8"
+    return file, listed(*pairs), (*settings, f"agent.dataset={file}")
+
+
+def test_episodes_on_whole_tasks_count_whatever_the_scenario(whole_tasks, tmp_path):
+    file, pairs, settings = whole_tasks
+    with pytest.warns(UserWarning, match="does not name its operations"):
+        assert learned(setup := set_up(*settings)) == pairs
+
+    data = replace(read_dataset(file), operations=setup.parts.env.unwrapped.operations.names)
+    settings += (f"agent.dataset={tmp_path}/new.npz",)
+    begun = data.episodes[0]._replace(steps={k: x[2:] for k, x in data.episodes[0].steps.items()})
+    for task, wanted in ((begun.task, None), (B, listed(*B.demonstrations))):
+        write_dataset(tmp_path / "new.npz", replace(data, episodes=[begun._replace(task=task)]))
+        assert learned(set_up(*settings)) == wanted
+
+
+def test_other_operations_are_refused_after_minari_and_joining_too(whole_tasks, tmp_path, capsys):
+    file, pairs, settings = whole_tasks
+    groups = format_3_operations()
+    names = "submit", "look", *groups["select"], *groups["paint"], *groups["turn"]
+    data = replace(read_dataset(file), operations=names)
+    export(data, data.episodes[:1], "tasks-v0")
+    new, both, swapped = (tmp_path / f"{name}.npz" for name in ("new", "both", "swapped"))
+    write_dataset(new, imported("tasks-v0"))
+    dataset.main(["join", str(both), str(file), str(new)])
+    assert learned(set_up(*settings, f"agent.dataset={both}")) == pairs
+    with pytest.raises(InputError, match="other operations.*'select the foreground' there"):
+        set_up(*settings, f"agent.dataset={both}", "env.operations=[paint,select,turn]")
+
+    write_dataset(swapped, replace(data, operations=names[::-1]))
+    with pytest.raises(SystemExit, match="2"):
+        dataset.main(["join", str(both), str(new), str(swapped)])
+    assert "differ in their actions" in capsys.readouterr().err
+
+
+@pytest.mark.filterwarnings("ignore:.*does not name its operations")
+def test_a_file_that_names_no_operations_needs_its_whole_groups(whole_tasks):
+    file, _, settings = whole_tasks
+    with pytest.raises(InputError, match=r"shape .*39"):
+        set_up(*settings, "env.operations=[select,paint]")
+    turns = format_3_operations()["turn"]
+    with pytest.warns(UserWarning), pytest.raises(InputError, match=f"'{turns[0]}' there"):
+        _check_operations(None, ["submit", "look", *turns[::-1]], str(file))
+
+
+@slow
+@pytest.mark.filterwarnings("ignore:.*does not name its operations")
+def test_a_clone_of_whole_tasks_reports_them_as_seen_and_records_its_own(whole_tasks, tmp_path):
+    file, pairs, settings = whole_tasks
+    tasks, run = evaluated_on(file.with_name("tasks")), tmp_path / "run"
+    summary = train(*settings, tasks, "arch.total_timesteps=64", f"run_dir={run}", *QUIET)
+    assert summary["tasks_seen_exactly"] == ["mirror", "red", "top"]
+    scores_of(run, f"--dataset={tmp_path}/steps.npz", f"--npz={tmp_path}/plain.npz")
+    for data in map(read_dataset, (tmp_path / "steps.npz", tmp_path / "plain.npz")):
+        assert (len(data.operations), data.operations[2]) == (39, "select the foreground")
+        assert listed(*(each for task in data.tasks for each in task.demonstrations)) == pairs
+        assert all(each.output is None for task in data.tasks for each in task.tests)
+
+
+def test_a_stored_runs_data_set_has_the_hash_that_it_had(tmp_path, monkeypatch):
+    monkeypatch.chdir(unpacked("format_2/cql", tmp_path).parent)
+    setup = set_up(*(tmp_path / "command.txt").read_text().split())
+    stored = json.loads((tmp_path / "finished/run.json").read_text())
+    assert setup.data["dataset_hash"] == stored["data"]["dataset_hash"]
+
+
+# Names are users' text.
+
+EVIL, ESCAPED = "a\x1b]0;x\x07", r"a\x1b]0;x\x07"
+
+
+def test_no_control_character_of_a_name_is_printed(tmp_path, capsys, monkeypatch):
+    file = write_tasks(tmp_path / "tasks", {EVIL: TASKS["a"]}) / f"{EVIL}.json"
+    (tmp_path / f"{EVIL}.json").write_text(json.dumps({EVIL: TASKS["a"], "b": TASKS["b"]}))
+    nameless = plain(Task(EVIL, (), ()), end=FIRST.input)
+    write_dataset(tmp_path / "plain.npz", replace(nameless, operations=(EVIL,)))
+    write_dataset(tmp_path / f"{EVIL}.npz", played((replace(A, name=EVIL), 0)))
+    (tmp_path / "history_files/1").mkdir(parents=True)
+    (tmp_path / f"history_files/1/{EVIL}.json").write_text("{")
+    monkeypatch.chdir(tmp_path)
+    for command, *arguments in (
+        (tasks_command, file),
+        (tasks_command, file, "unknown"),
+        (tasks_command, file, f"--out={EVIL}"),
+        (play, file, "--pair=9"),
+        (play, f"{EVIL}.json"),
+        (dataset, "show", "plain.npz"),
+        (dataset, "show", f"{EVIL}.npz"),
+        (dataset, "show", file),
+        (dataset, "join", "out.npz", "plain.npz", f"{EVIL}.npz"),
+    ):
+        with suppress(SystemExit):
+            command.main([*map(str, arguments)])
+        printed = "".join(capsys.readouterr())
+        assert ESCAPED in printed and not {*"\x1b\x07"} & {*printed}, arguments
+    with pytest.warns(UserWarning, match=re.escape(ESCAPED)), pytest.raises(InputError):
+        importer.import_recordings(tmp_path)

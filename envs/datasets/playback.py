@@ -1,6 +1,6 @@
 """From an evaluation's episodes to a data set, and from a data set back to whole steps."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 from operator import itemgetter
@@ -10,62 +10,38 @@ import jax
 import numpy as np
 
 from arcbase.envs.arc.build import ArcConfig
-from arcbase.envs.arc.environment import ArcEnv
+from arcbase.envs.arc.environment import SPACES, ArcEnv
 from arcbase.envs.arc.pair_table import PairTable, build_table
+from arcbase.envs.arc.replays import each_action, replay_of
+from arcbase.envs.datasets.episodes import Dataset, Episode, named, transitions
 from arcbase.envs.interface import Environment
+from arcbase.envs.tasks.attempts import TaskEnvironment
 from arcbase.envs.tasks.files import Task
-from arcbase.experiment.evaluation.episodes import Episodes
-from arcbase.experiment.storage.datasets import Dataset, Episode, named, transitions
-from arcbase.experiment.storage.matching import Matcher
+from arcbase.envs.tasks.replays import Replay
 
 
-def recorded(env: Environment, batch: Episodes, player: str) -> Iterator[Episode]:
-    """`env` is the bare environment that played them."""
-    tasks = {task.name: task for task in env.tasks} if isinstance(env, ArcEnv) else {}
-    on_arc, names = bool(tasks), env.episode_names()
-    names += tuple(task.name for task in tasks.values() for _ in task.tests)
+def recorded(env: Environment, batch: Any, player: str, whole: bool = False) -> Iterator[Episode]:
+    """From an evaluation's `Episodes`. With `whole` they keep their observations, even on ARC."""
+    bare, names = env.unwrapped, env.episode_names()
+    tasks = {task.name: task for task in bare.tasks} if isinstance(bare, TaskEnvironment) else {}
     for row, index in enumerate(batch.episode_index):
         length, name = int(batch.metrics["episode_length"][row]), names[index]
         played = jax.tree.map(itemgetter(row), batch)
         before = itemgetter(slice(length))
         steps = named("action", jax.tree.map(before, played.action))
-        if on_arc:
+        if bare.replayable and not whole:
             steps = {k: x if x.dtype == bool else x.astype(np.int8) for k, x in steps.items()}
         else:
             seen = {"observations": played.observation, "action_masks": played.action_mask}
             steps |= transitions(seen, length)
         yield Episode(
             task=tasks.get(name) or Task(str(name), (), ()),
-            pair=names[:index].count(name) if on_arc else -1,
+            pair=names[:index].count(name) if bare.replayable else -1,
             player=player,
-            answer_shown=isinstance(env, ArcEnv) and env.channels.answer_grid,
+            answer_shown=isinstance(bare, ArcEnv) and bare.channels.answer_grid,
             terminated=not batch.metrics["was_truncated"][row],
             steps=steps | named("rewards", before(played.reward)),
         )
-
-
-def on_canvas(
-    dataset: Dataset, tasks: Sequence[Task], canvas: int, channels: Sequence[str] = ()
-) -> Dataset:
-    """The episodes on these tasks' grids that fit the canvas, under these tasks' names.
-
-    `channels` are those of the observations that a data set without settings holds.
-    """
-    matcher, kept = Matcher(tasks), []
-    if dataset.settings is None:
-        for episode in dataset.episodes:
-            known = channels or ["grid", "target"][: 1 + episode.answer_shown]
-            for task, _ in matcher.by_observation(episode, known)[:1]:
-                kept.append(episode._replace(task=Task(task.name, (), ())))
-        return Dataset(kept, None)
-    fitting = {id(task) for task in dataset.tasks if _side(task) <= canvas}
-    renamed: dict[tuple[int, str], Task] = {}
-    for episode in dataset.episodes:
-        for task, _ in matcher.by_task(episode)[:1]:
-            if id(episode.task) in fitting and (fitted := _fitted(episode, canvas)):
-                key, own = (id(episode.task), task.name), replace(episode.task, name=task.name)
-                kept.append(fitted._replace(task=renamed.setdefault(key, own)))
-    return Dataset(kept, dataset.settings.model_copy(update={"canvas": canvas}))
 
 
 def pair_rows(dataset: Dataset, env: ArcEnv) -> tuple[PairTable, np.ndarray]:
@@ -91,7 +67,7 @@ def with_observations(dataset: Dataset) -> Iterator[Episode]:
     for episode, row in zip(dataset.episodes, rows, strict=True):
         state, timestep = reset(params, row)
         timesteps = [timestep]
-        for action in actions_of(episode):
+        for action in each_action(episode.field("action")):
             state, timestep = step(state, action, params)
             timesteps.append(timestep)
         seen = {
@@ -101,20 +77,15 @@ def with_observations(dataset: Dataset) -> Iterator[Episode]:
         yield episode._replace(steps=episode.steps | transitions(seen, len(timesteps) - 1))
 
 
-def actions_of(episode: Episode) -> Sequence[dict[str, Any]]:
-    parts = episode.field("action")
-    return [dict(zip(parts, each, strict=True)) for each in zip(*parts.values(), strict=True)]
-
-
-def _side(task: Task) -> int:
-    return replace(task, demonstrations=task.demonstrations + task.tests).side
-
-
-def _fitted(episode: Episode, canvas: int) -> Episode | None:
-    action = episode.field("action")
-    if (cells := action.get("selection")) is None:
-        reach = max(x.max() for name, x in action.items() if name != "operation")
-        return episode if reach < canvas else None
-    kept = np.pad(cells, ((0, 0), (0, canvas), (0, canvas)))[:, :canvas, :canvas].copy()
-    steps = episode.steps | {"action_selection": kept}
-    return episode._replace(steps=steps) if kept.sum() == cells.sum() else None
+def recorded_replays(dataset: Dataset) -> Iterator[Replay]:
+    """Each on the smallest canvas that holds it."""
+    assert dataset.settings is not None
+    actions = dataset.settings.action
+    ids = tuple(range(len(actions.names)))
+    space = SPACES[actions.mode](dataset.settings.canvas, ids, actions.names)
+    for episode in with_observations(dataset):
+        task, pair, player, answer_shown, _, steps = episode
+        grids = np.concatenate([steps["observations"], steps["next_observations"][-1:]])[..., 0]
+        taken = each_action(episode.field("action"))
+        replay = replay_of(task, pair, answer_shown, space, taken, steps["rewards"], grids)
+        yield replace(replay.cropped(), title=f"{replay.title}, {player}")

@@ -9,9 +9,9 @@ import numpy as np
 
 from arcbase.envs.arc.build import ArcConfig
 from arcbase.envs.arc.operations import Op
+from arcbase.envs.datasets.people.files import Event
 from arcbase.envs.spaces import BoxSpace
 from arcbase.envs.tasks.files import MAX_SIDE, Pair, Task, padded
-from arcbase.experiment.recordings.files import Event
 
 type Action = tuple[int, int, int, int, int]  # the operation; top, left, bottom and right cell
 

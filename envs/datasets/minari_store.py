@@ -4,6 +4,7 @@ There an action is as our Gymnasium ids take it. What we know of an episode is i
 the tasks and settings are in the `env_spec`, since `combine_datasets` keeps nothing else.
 """
 
+import json
 import warnings
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
@@ -19,9 +20,7 @@ from gymnasium.envs.registration import EnvSpec
 from arcbase.envs import gym_arc
 from arcbase.envs.arc.environment import ArcEnv
 from arcbase.envs.arc.operations import OPERATION_NAMES
-from arcbase.envs.errors import InputError
-from arcbase.envs.tasks.files import Task, tasks_in_memory
-from arcbase.experiment.storage.datasets import (
+from arcbase.envs.datasets.episodes import (
     Dataset,
     Episode,
     explained_damage,
@@ -31,8 +30,9 @@ from arcbase.experiment.storage.datasets import (
     to_arrays,
     transitions,
 )
-from arcbase.experiment.storage.matching import Matcher
-from arcbase.experiment.storage.migrations import minari_labels
+from arcbase.envs.datasets.matching import Matcher
+from arcbase.envs.errors import InputError
+from arcbase.envs.tasks.files import Task, tasks_in_memory, valid_text
 
 try:
     import minari
@@ -60,9 +60,11 @@ def export(dataset: Dataset, whole_episodes: Iterable[Episode], name: str) -> No
     try:
         with warnings.catch_warnings(action="ignore"):  # It asks for an author and a link.
             episodes: Any = chain([first], buffers)
-            minari.create_dataset_from_buffers(name, episodes, jpeg_encoding=False, **about)
+            made = minari.create_dataset_from_buffers(name, episodes, jpeg_encoding=False, **about)
     except ValueError as error:
-        raise InputError(str(error)) from None
+        raise InputError(valid_text(str(error))) from None
+    if dataset.operations:
+        made.storage.update_metadata({"arcbase": json.dumps({"operations": dataset.operations})})
 
 
 def imported(name: str) -> Dataset:
@@ -73,7 +75,9 @@ def imported(name: str) -> Dataset:
             parts = space.values() if isinstance(space, spaces.Dict) else [space]
             if any(part.shape is None for part in parts):
                 raise ValueError(f"its space {space} is no array, nor a dict of arrays")
-        labels = minari_labels(stored.storage.metadata)
+        # The names of any operations. An export of format 2 has all but its steps here.
+        labels = json.loads(stored.storage.metadata.get("arcbase", "{}"))
+        labels = {key: np.array(values) for key, values in labels.items()}
         dataset = _on_its_tasks(_episodes(stored, name), stored.env_spec)
         if dataset is None:
             _check_operations(stored.action_space)

@@ -1,5 +1,6 @@
 """Turns recordings into a data set, with an episode for each test pair that a person worked on."""
 
+import warnings
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from functools import cache
@@ -9,18 +10,17 @@ from typing import Any
 import numpy as np
 from pydantic import ValidationError
 
-from arcbase.analysis.formats import markdown_table
+from arcbase.envs.datasets.episodes import ArcSettings, Dataset, Episode
+from arcbase.envs.datasets.people import edits
+from arcbase.envs.datasets.people.files import Event, Recording, recordings
 from arcbase.envs.errors import InputError
-from arcbase.envs.tasks.files import MAX_SIDE, Task
+from arcbase.envs.tasks.files import MAX_SIDE, Task, valid_text
 from arcbase.envs.tasks.scenarios import Family, load_family
-from arcbase.experiment.errors import warn
-from arcbase.experiment.recordings import edits
-from arcbase.experiment.recordings.files import Event, Recording, recordings
-from arcbase.experiment.storage.datasets import ArcSettings, Dataset, Episode
 
 RIGHT, WRONG = "Kept, and ends on the right grid", "Kept, and ends on another grid"
 NO_TASK, DAMAGED = "Dropped: its task is not among ours", "Dropped: damaged, or above 30 × 30"
 OTHER_INPUT, EMPTY = "Dropped: its test input is not ours", "Dropped: it has no edit or submit"
+FATES = RIGHT, WRONG, OTHER_INPUT, EMPTY, DAMAGED, NO_TASK
 
 _FAMILIES = {"ARC": "AGI1", "ARC-AGI-2": "AGI2", "Mini-ARC": "Mini", "ConceptARC": "Concept"}
 _SETTINGS = {
@@ -37,22 +37,6 @@ class Counts:
     edits: dict[str, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
     wrong_submits: int = 0  # left out, since the person went on and our episode would have ended
 
-    def tables(self) -> str:
-        fates = RIGHT, WRONG, OTHER_INPUT, EMPTY, DAMAGED, NO_TASK
-        kept = [[fate, f"{self.recordings.get(fate, 0):,}"] for fate in fates]
-        ways = edits.ONE_ACTION, edits.SEVERAL_ACTIONS, edits.REPAINTED
-        by_kind = [
-            [kind, *(f"{own.get(way, 0):,}" for way in ways)]
-            for kind, own in sorted(self.edits.items(), key=lambda two: -sum(two[1].values()))
-        ]
-        return "\n\n".join(
-            [
-                markdown_table(["Recordings", "Number"], kept),
-                markdown_table(["Edit", *(way.capitalize() for way in ways)], by_kind),
-                f"{self.wrong_submits:,} wrong submits are left out, since the person went on.",
-            ]
-        )
-
 
 def import_recordings(place: Path) -> tuple[Dataset, Counts]:
     episodes, counts, family = [], Counts(), cache(_family)
@@ -64,7 +48,7 @@ def import_recordings(place: Path) -> tuple[Dataset, Counts]:
             fate, own = _import_one(recording, task, name, counts) if task else (NO_TASK, [])
         except ValueError as error:
             cause = error.errors()[0]["msg"] if isinstance(error, ValidationError) else error
-            warn(f"The recording {name} is skipped: {cause}.")
+            warnings.warn(valid_text(f"The recording {name} is skipped: {cause}."), stacklevel=1)
             fate, own = DAMAGED, []
         counts.recordings[fate] += 1
         episodes += own
@@ -78,7 +62,7 @@ def _family(name: str | None) -> Family | None:
     try:
         return load_family(name) if name else None
     except InputError as error:
-        warn(f"The recordings on {name} tasks are dropped. {error}")
+        warnings.warn(f"The recordings on {name} tasks are dropped. {error}", stacklevel=1)
         return None
 
 
@@ -109,7 +93,7 @@ def _import_one(
             steps = {f"action_{key}": values for key, values in parts}
             steps["rewards"] = np.array(player.rewards, np.float32)
             pair, shown = len(task.demonstrations) + test, recording.summary.reveals > 0
-            played.append(Episode(task, pair, name, shown, terminated, steps))
+            played.append(Episode(task, pair, valid_text(name), shown, terminated, steps))
     return (EMPTY if not played else RIGHT if right else WRONG), played
 
 
@@ -119,7 +103,7 @@ def _follow(player: edits.Player, events: list, counts: Counts) -> bool:
     for index, (event, grid) in enumerate(events[: acts[-1] + 1]):
         grid = player.grid if grid is None else grid
         if event.action in edits.EDITS or not np.array_equal(grid, player.grid):
-            counts.edits[event.action][player.follow(event, grid)] += 1
+            counts.edits[valid_text(event.action)][player.follow(event, grid)] += 1
         if event.action == "submit":
             if event.correct or index == acts[-1]:
                 return player.attempt([edits.SUBMIT], grid)

@@ -10,6 +10,7 @@ from typing import Annotated
 from pydantic import BaseModel, Field
 
 from arcbase.envs.errors import InputError
+from arcbase.envs.tasks.files import valid_text
 
 NAME = "ARC-Interactive-History-Dataset"
 _PATTERN = "history_files/*/*.json"
@@ -73,4 +74,4 @@ def recordings(place: Path) -> Iterator[tuple[str, bytes]]:
                     assert content is not None
                     yield "/".join(file.parts[-2:]), content.read()
     except (OSError, EOFError, tarfile.TarError, lzma.LZMAError) as error:
-        raise InputError(f"Cannot read {place}: {error}.") from None
+        raise InputError(valid_text(f"Cannot read {place}: {error}.")) from None

@@ -1,0 +1,1 @@
+"""Data sets of episodes: the format, and the ways in and out. docs/datasets.md explains them."""
