@@ -17,6 +17,7 @@ import pytest
 from minari.data_collector import EpisodeBuffer
 from running import QUIET, ROOT, assert_same_run, saved_arrays, train
 from tiny import TASKS, evaluated_on, pair, same, scores_of, write_tasks
+from tiny import settings as copier
 
 from arcbase.agents.offline.loading import _check_operations
 from arcbase.agents.sources import Nothing
@@ -407,6 +408,7 @@ def test_scoring_a_saved_policy_reads_no_data_set(tmp_path):
     assert not isinstance(prepare_scoring(config, Saved(3), True).agent.source, Nothing)
 
 
+@slow
 def test_a_run_imports_no_data_set_code():
     modules = "arcbase.experiment.commands.train, arcbase.experiment.evaluation.pictures"
     code = f"import sys, {modules}; print([x for x in sys.modules if 'datasets' in x])"
@@ -457,7 +459,19 @@ TWIN = Task("a", (SECOND._replace(output=SECOND.output + 5),), ())  # another ou
     ],
 )
 def test_plain_arrays_count_by_their_grids_or_else_as_unknown(data, overrides, pairs, tmp_path):
-    assert learned(set_up(*on_tasks(tmp_path, data), *overrides)) == (pairs and listed(*pairs))
+    setup = set_up(*on_tasks(tmp_path, data), *overrides, "env.canvas=3")
+    assert learned(setup) == (pairs and listed(*pairs))
+
+
+@slow
+def test_plain_arrays_of_arc_hold_the_pairs_that_were_played(tmp_path):
+    train(*copier(tmp_path / "run", write_tasks(tmp_path / "tasks")))
+    scores_of(tmp_path / "run", f"--npz={tmp_path}/plain.npz")
+    data = read_dataset(tmp_path / "plain.npz")
+    assert listed(*(each.grids for each in data.episodes)) == listed(
+        FIRST, SECOND, *B.demonstrations
+    )
+    assert all(each.output is None for task in data.tasks for each in task.tests)
 
 
 def unpacked(name, folder):
@@ -480,7 +494,8 @@ def whole_tasks(tmp_path_factory):
 def test_episodes_on_whole_tasks_count_whatever_the_scenario(whole_tasks, tmp_path):
     file, pairs, settings = whole_tasks
     with pytest.warns(UserWarning, match="does not name its operations"):
-        assert learned(setup := set_up(*settings)) == pairs
+        setup = set_up(*settings)
+    assert learned(setup) == pairs
 
     data = replace(read_dataset(file), operations=setup.parts.env.unwrapped.operations.names)
     settings += (f"agent.dataset={tmp_path}/new.npz",)
@@ -500,7 +515,7 @@ def test_other_operations_are_refused_after_minari_and_joining_too(whole_tasks, 
     write_dataset(new, imported("tasks-v0"))
     dataset.main(["join", str(both), str(file), str(new)])
     assert learned(set_up(*settings, f"agent.dataset={both}")) == pairs
-    with pytest.raises(InputError, match="other operations.*'select the foreground' there"):
+    with pytest.raises(InputError, match=r"other operations.*'select the foreground' there"):
         set_up(*settings, f"agent.dataset={both}", "env.operations=[paint,select,turn]")
 
     write_dataset(swapped, replace(data, operations=names[::-1]))
