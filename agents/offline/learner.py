@@ -45,7 +45,8 @@ class OfflineLearner(Learner):
         return self.replace(recorded=load(self.dataset, self.spec, self.rollout_steps, env, tasks))
 
     def describe(self) -> dict[str, Any]:
-        return {"dataset_hash": self.recorded.origin.digest} if self.recorded else {}
+        own = {"dataset_hash": self.recorded.origin.digest} if self.recorded else {}
+        return super().describe() | own
 
     def trained_on(self, env: Environment, env_params: EnvParams) -> Sequence[Task] | None:
         """By the data set's own grids, whatever the scenario holds."""

@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 import tarfile
+from argparse import Namespace
 from contextlib import suppress
 from dataclasses import replace
 
@@ -16,7 +17,7 @@ import numpy as np
 import pytest
 from minari.data_collector import EpisodeBuffer
 from running import QUIET, ROOT, assert_same_run, saved_arrays, train
-from tiny import TASKS, evaluated_on, pair, same, scores_of, write_tasks
+from tiny import TASKS, pair, same, scores_of, write_tasks
 from tiny import settings as copier
 
 from arcbase.agents.offline.loading import _check_operations
@@ -535,17 +536,19 @@ def test_a_file_that_names_no_operations_needs_its_whole_groups(whole_tasks):
 
 
 @slow
-@pytest.mark.filterwarnings("ignore:.*does not name its operations")
-def test_a_clone_of_whole_tasks_reports_them_as_seen_and_records_its_own(whole_tasks, tmp_path):
-    file, pairs, settings = whole_tasks
-    tasks, run = evaluated_on(file.with_name("tasks")), tmp_path / "run"
-    summary = train(*settings, tasks, "arch.total_timesteps=64", f"run_dir={run}", *QUIET)
-    assert summary["tasks_seen_exactly"] == ["mirror", "red", "top"]
-    scores_of(run, f"--dataset={tmp_path}/steps.npz", f"--npz={tmp_path}/plain.npz")
-    for data in map(read_dataset, (tmp_path / "steps.npz", tmp_path / "plain.npz")):
-        assert (len(data.operations), data.operations[2]) == (39, "select the foreground")
-        assert listed(*(each for task in data.tasks for each in task.demonstrations)) == pairs
+def test_a_recording_of_whole_tasks_holds_them_and_names_its_operations(tmp_path):
+    own = "env=arc_task", "env.operations=[turn]", "env.canvas=5", "env.training.demonstrations=6"
+    tasks = "env.scenario.name=Custom", f"env.scenario.path={write_tasks(tmp_path / 'tasks')}"
+    setup = set_up(*own, *tasks, "agent=random", "evaluation.episodes=1")
+    files = Namespace(dataset=tmp_path / "steps.npz", npz=tmp_path / "plain.npz")
+    evaluate._record(files, setup, {0: {}}, {})
+    for file in vars(files).values():
+        data = read_dataset(file)
+        assert data.operations == ("submit", "look", *format_3_operations()["turn"])
+        assert [len(task.demonstrations) for task in data.tasks] == [2, 1]
         assert all(each.output is None for task in data.tasks for each in task.tests)
+        clone = set_up(*own, *tasks, "env.scenario.tasks=[b]", "agent=bc", f"agent.dataset={file}")
+        assert learned(clone) == listed(*A.demonstrations, *B.demonstrations)
 
 
 def test_a_stored_runs_data_set_has_the_hash_that_it_had(tmp_path, monkeypatch):
