@@ -14,7 +14,6 @@ from hydra.core.override_parser.types import Override
 from joblib import effective_n_jobs
 from joblib.externals.loky.process_executor import TerminatedWorkerError
 from omegaconf import DictConfig, OmegaConf, read_write
-from submitit.core.utils import UncompletedJobError
 
 from arcbase.envs.errors import InputError, near_matches
 from arcbase.experiment.errors import RunError
@@ -68,13 +67,15 @@ def _explained_failures(folder: SweepFolder) -> Iterator[None]:
     again = f"The same command with run_dir={folder.path}"
     try:
         yield
-    except UncompletedJobError as error:
-        raise RunError(f"A job was refused, or was killed: {error}") from None
     except TerminatedWorkerError:
         raise RunError(
             "A job's process was killed, perhaps for lack of memory, and joblib stopped the "
             f"others. {again} resumes them; a lower hydra.launcher.n_jobs needs less memory."
         ) from None
+    except RuntimeError as error:
+        if not type(error).__module__.startswith("submitit"):  # Importing it resets all logging.
+            raise
+        raise RunError(f"A job was refused, or was killed: {error}") from None
     except ValueError as error:
         if "No trials are completed" not in str(error):  # Optuna has no class for it.
             raise

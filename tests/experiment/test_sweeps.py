@@ -9,6 +9,7 @@ import sys
 from pathlib import Path
 
 import pytest
+import submitit  # noqa: F401  Imported within a test, it would close pytest's captured stderr.
 import yaml
 from hydra.plugins.sweeper import Sweeper
 from running import QUIET, ROOT, assert_same_run, contents, finish, launch, pause_when
