@@ -15,14 +15,20 @@ from arcbase.envs.interface import Environment, EnvState, Obs
 class BlindSearch(BeamSearch):
     """Keeps the results with the fewest wrong cells, and draws lots among equals."""
 
-    max_length: None = struct.field(pytree_node=False)
-    num_boxes: None = struct.field(pytree_node=False)
     value_weight: float = struct.field(default=100.0, kw_only=True)
     enough_reward: float = struct.field(default=1.0, kw_only=True)
+    uses_network = False
+
+    @property
+    def ignores_canvas(self) -> bool:
+        return True
+
+    def check_untrained(self) -> None:
+        """It has no weights."""
 
     def check(self, env: Environment) -> None:
         if not getattr(env, "shows_fit", False):
-            raise InputError("This search needs env=arc_task with env.fit=true.")
+            raise InputError("agent=blind needs env=arc_task with env.fit=true.")
 
     def init_params(self, key: Array) -> Params:
         return {}

@@ -1,7 +1,7 @@
 """A policy for `env=arc_task`: one small network scores every action, so it plays at any size."""
 
 from importlib.resources import files
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 import flax.linen as nn
 import jax
@@ -17,6 +17,8 @@ from arcbase.agents.networks.layers import Conv3x3
 from arcbase.envs.arc_task.environment import TaskEnv
 from arcbase.envs.errors import InputError
 from arcbase.envs.interface import Environment, Obs
+from arcbase.envs.tasks.files import Task
+from arcbase.envs.tasks.scenarios import Scenario, load_scenario
 
 WEIGHTS = files(__package__) / "action_scorer.msgpack"
 
@@ -26,11 +28,31 @@ def shipped() -> dict[str, Any]:
     return serialization.msgpack_restore(WEIGHTS.read_bytes())
 
 
+def _fits_shipped(params: Any) -> bool:
+    return jax.tree.map(jnp.shape, params) == jax.tree.map(jnp.shape, shipped()["params"])
+
+
 class ActionScorer(nn.Module):
     reads: Annotated[tuple[Literal["fit", "grids"], ...], Field(min_length=1)]
     width: PositiveInt
     pretrained: bool
     num_actions: int = 0  # `make_model` sets it.
+    ignore_padding: ClassVar[bool] = True
+
+    @nn.nowrap
+    def trained_on(self) -> list[Task]:
+        names = shipped()["scenarios"].split() if self.pretrained else ()
+        return [task for name in names for task in load_scenario(Scenario(name=name))]
+
+    @nn.nowrap
+    def check_untrained(self, agent: Any) -> None:
+        """Only a run that starts from the shipped weights needs them to fit. Others have theirs."""
+        if not self.pretrained:
+            return
+        if "\n".join(agent.spec.action_space.names) != shipped()["actions"]:
+            raise InputError("The shipped weights are for env.operations=[all].")
+        if not _fits_shipped(jax.eval_shape(agent.init_params, jax.random.key(0))):
+            raise InputError("The shipped weights are for the defaults of network=action_scorer.")
 
     @nn.nowrap
     def make_model(self, spec: Any) -> Model:
@@ -93,17 +115,15 @@ class ScoringModel(Model):
             raise InputError("network=action_scorer needs env=arc_task.")
         if "fit" in self.torso.reads and not env.shows_fit:
             raise InputError("With env.fit=false there is no fit. Set network.reads=[grids].")
-        if self.torso.pretrained and "\n".join(env.operations.names) != shipped()["actions"]:
-            raise InputError("The shipped weights are for env.operations=[all].")
 
     def init(self, *args: Any) -> Any:  # type: ignore[override]
         fresh = super().init(*args)
         if not self.torso.pretrained:
             return fresh
-        params = shipped()["params"]
-        if jax.tree.map(jnp.shape, params) != jax.tree.map(jnp.shape, fresh):
-            raise InputError("The shipped weights are for the defaults of network=action_scorer.")
-        return params
+        if _fits_shipped(fresh) and "\n".join(self.space.names) == shipped()["actions"]:  # type: ignore[attr-defined]
+            return shipped()["params"]
+        # A stored run needs only their shapes, and `check_untrained` refuses a new one.
+        return jax.tree.map(lambda x: jnp.full_like(x, jnp.nan), fresh)
 
     def encode(self, observation: Obs) -> Encoding:
         return self.torso.encode(observation)

@@ -1,13 +1,15 @@
 """Beam search in the environment's model, guided by a frozen policy and its value."""
 
-from typing import Any, NamedTuple
+from functools import partial
+from operator import itemgetter
+from typing import Annotated, Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from flax import struct
 from jax import Array
-from pydantic import NonNegativeFloat, PositiveInt
+from pydantic import Field, NonNegativeFloat
 
 from arcbase.agents.frozen import Frozen
 from arcbase.agents.heads.distributions import RULED_OUT
@@ -15,10 +17,13 @@ from arcbase.agents.interface import Params
 from arcbase.envs.errors import InputError
 from arcbase.envs.hashing import fold, words
 from arcbase.envs.interface import Action, Environment, EnvState, Obs
+from arcbase.envs.previews import Preview, PreviewedActions
 from arcbase.envs.rows import update_rows
 from arcbase.envs.spaces import Discrete
 
+MAX_WIDTH = 4096
 _CHUNK = 16  # nodes that are expanded together
+_KEPT = 4  # episodes. Two attempts at each of several test inputs can need more than two.
 
 
 class Nodes(NamedTuple):
@@ -27,16 +32,25 @@ class Nodes(NamedTuple):
     state: EnvState
     actions: Array  # i32[N, T], -1 after the last
     reward: Array  # f32[N], the total so far
-    value: Array  # f32[N, 1], or with one for each next action
-    ended: Array  # bool[N]
+    ended: Array  # bool[N]. Such a node has one way on, which does nothing and ends.
     log_probs: Array  # f32[N, A], of the actions so far and each next one
-    digests: Array  # u32[N, A], equal for next states that are equal
+    value: Array  # f32[N, 1], or with one for each next action
+    preview: Preview  # [N, A]
+
+
+class Endings(NamedTuple):
+    """The K best whole episodes with different answers, the best first."""
+
+    actions: Array  # i32[K, T]
+    reward: Array  # f32[K], at most `enough_reward`; -inf where there is no episode
+    flawed: Array  # bool[K]
+    answer: Array  # u32[K]
 
 
 class BeamSearch(Frozen):
     """Plans once, in an episode's first step. The policy state has the actions still to take."""
 
-    beam_width: PositiveInt = struct.field(pytree_node=False)
+    beam_width: Annotated[int, Field(ge=1, le=MAX_WIDTH)] = struct.field(pytree_node=False)
     value_weight: NonNegativeFloat
     enough_reward: float
     uses_env_model = True
@@ -55,12 +69,31 @@ class BeamSearch(Frozen):
         def planned(own: tuple[Array, EnvState, Array]) -> Array:
             left, root, key = own
             return jax.lax.cond(
-                left[0] < 0, lambda: self.search(params, root, key, greedy), lambda: left
+                left[0] < 0, lambda: self.search(params, root, key, greedy)[0], lambda: left
             )
 
         keys = jax.random.split(key, len(mask))
         actions = jax.lax.map(planned, (state, self.env_model.state, keys))
         return jnp.pad(actions[:, 1:], ((0, 0), (0, 1)), constant_values=-1), actions[:, 0]
+
+    @property
+    def ranks_outcomes(self) -> bool:
+        return isinstance(self.spec.action_space, PreviewedActions)
+
+    def best_outcomes(self, params: Params, observation: Obs, key: Array) -> Any:
+        def outcome(root: EnvState, actions: Array) -> Any:
+            def step(state: EnvState, action: Array) -> tuple[EnvState, Any]:
+                state, timestep = self.env_model.step(state, action)
+                return state, timestep.extras["outcome"]
+
+            outcomes = jax.lax.scan(step, root, jnp.maximum(actions, 0))[1]
+            return jax.tree.map(itemgetter((actions >= 0).sum() - 1), outcomes)
+
+        def best(own: tuple[EnvState, Array]) -> Any:
+            return jax.lax.map(partial(outcome, own[0]), self.search(params, *own, greedy=True))
+
+        keys = jax.random.split(key, len(jax.tree.leaves(observation)[0]))
+        return jax.lax.map(best, (self.env_model.state, keys))
 
     def guide(self, params: Params, observation: Obs, mask: Array) -> tuple[Array, Array]:
         """The actions' log-probabilities, and the return to come."""
@@ -68,57 +101,109 @@ class BeamSearch(Frozen):
         return jax.nn.log_softmax(distribution.table[:, 0]), value[:, None]
 
     def search(self, params: Params, root: EnvState, key: Array, greedy: bool) -> Array:
-        """The actions of the best episode found. It stops at the first depth with a good one."""
-        width, limit = self.beam_width, self.spec.max_episode_steps
-        chunk = min(width, _CHUNK)
+        """The actions of the best episodes found, i32[K, T]. The best fills any spare rows.
 
-        def children(nodes: Nodes, chosen: Array, depth: Array) -> Nodes:
-            parent, action = jnp.divmod(chosen, nodes.log_probs.shape[1])
-            before = jax.tree.map(lambda x: x[parent], nodes)
-            state, timestep = jax.vmap(self.env_model.step)(before.state, action)
-            log_probs, value = self.guide(params, timestep.observation, timestep.action_mask)
-            log_probs += nodes.log_probs[parent, action][:, None]
-            log_probs = jnp.where(timestep.last()[:, None], RULED_OUT, log_probs)
-            apart = words(fold(jnp.uint32(chosen[0]), depth), *log_probs.shape)
-            digests = timestep.extras.get("result_digests", apart)
-            actions = before.actions.at[:, depth].set(action)
-            reward = before.reward + timestep.reward
-            return Nodes(state, actions, reward, value, timestep.last(), log_probs, digests)
+        It stops when two answers are good enough, or one depth after the first.
+        """
+        width, limit = self.beam_width, self.spec.max_episode_steps
+
+        def good(best: Endings) -> Array:
+            return ((best.reward >= self.enough_reward) & ~best.flawed).sum()
 
         def deeper(loop: tuple[Any, ...]) -> tuple[Any, ...]:
-            depth, nodes, seen, best_reward, best = loop
-            scores = nodes.log_probs + self.value_weight * (nodes.reward[:, None] + nodes.value)
+            depth, nodes, seen, before, _ = loop
+            # A child that is known to end needs no place in the beam: `_ranked` has had it.
+            scores = jnp.where(nodes.preview.ends, RULED_OUT, self._scores(nodes))
             if not greedy:
                 scores += jax.random.gumbel(jax.random.fold_in(key, depth), scores.shape)
-            scores, chosen = jax.lax.top_k(scores.ravel(), min(2 * width, scores.size))
-            digests = nodes.digests.ravel()[chosen]
-            known = jnp.tril(digests[:, None] == digests, -1).any(1)
-            new = (scores > RULED_OUT / 2) & ~known & (digests[:, None] != seen.ravel()).all(1)
-            (kept,) = jnp.nonzero(new, size=width)
-            needed = np.arange(width) < new.sum()
+            chosen, needed, digests = _select(scores, nodes.preview, seen, width)
+            empty = nodes._replace(log_probs=jnp.full_like(nodes.log_probs, RULED_OUT))
+            expand = partial(self._children, params, nodes, depth)
+            nodes = update_rows(needed, expand, chosen, empty, min(width, _CHUNK))
+            best = self._ranked(before, nodes, depth + 1)
+            more = needed.any() & (good(before) == 0) & (good(best) < 2)
+            return depth + 1, nodes, seen.at[:, depth].set(digests), best, more
 
-            empty = nodes._replace(
-                ended=jnp.zeros(width, bool), log_probs=jnp.full_like(nodes.log_probs, RULED_OUT)
-            )
-            nodes = update_rows(
-                needed, lambda x: children(nodes, x, depth), chosen[kept], empty, chunk
-            )
-            rewards = jnp.where(nodes.ended & needed, nodes.reward, -jnp.inf)
-            # Of the episodes that are good enough, the likeliest.
-            winner = jnp.minimum(rewards, self.enough_reward).argmax()
-            best = jnp.where(rewards[winner] > best_reward, nodes.actions[winner], best)
-            seen = seen.at[depth].set(digests[kept])
-            return depth + 1, nodes, seen, jnp.maximum(rewards[winner], best_reward), best
-
-        seen = jax.tree.map(lambda x: x[None], self.env_model.observe(root))
-        log_probs, value = self.guide(params, *seen)
-        digests = 1 + jnp.arange(log_probs.size, dtype=jnp.uint32)
-        none, zero = jnp.full(limit, -1), jnp.float32(0)
-        first = Nodes(root, none, zero, value[0], jnp.bool_(False), log_probs[0], digests)
-        nodes = jax.tree.map(lambda x: jnp.broadcast_to(x, (width, *jnp.shape(x))), first)
+        observed = jax.tree.map(lambda x: x[None], self.env_model.observe(root))
+        log_probs, value = jax.tree.map(itemgetter(0), self.guide(params, *observed))
+        none, unknown = jnp.full(limit, -1), _no_preview(jnp.uint32(1), log_probs.shape)
+        first = Nodes(root, none, jnp.float32(0), jnp.bool_(False), log_probs, value, unknown)
+        nodes = _repeated(first, width)
         nodes = nodes._replace(log_probs=nodes.log_probs.at[1:].set(RULED_OUT))
-        likeliest = none.at[0].set(log_probs[0].argmax())  # in case no episode ends
-        start = 0, nodes, jnp.zeros((limit, width), jnp.uint32), -jnp.inf, likeliest
-        return jax.lax.while_loop(
-            lambda loop: (loop[0] < limit) & (loop[3] < self.enough_reward), deeper, start
-        )[-1]
+        best = _repeated(Endings(none, jnp.float32(-jnp.inf), False, jnp.uint32(0)), _KEPT)  # type: ignore[arg-type]
+        start = 0, nodes, jnp.zeros((2, limit, width), jnp.uint32), best, True
+        best = jax.lax.while_loop(lambda x: (x[0] < limit) & x[-1], deeper, start)[3]
+        return jnp.where(jnp.isfinite(best.reward)[:, None], best.actions, best.actions[0])
+
+    def _scores(self, nodes: Nodes) -> Array:
+        return nodes.log_probs + self.value_weight * (nodes.reward[:, None] + nodes.value)
+
+    def _children(self, params: Params, nodes: Nodes, depth: Array, chosen: Array) -> Nodes:
+        parent, action = jnp.divmod(chosen, nodes.log_probs.shape[1])
+        before = jax.tree.map(itemgetter(parent), nodes)
+        state, timestep = jax.vmap(self.env_model.step)(before.state, action)
+        log_probs, value = self.guide(params, timestep.observation, timestep.action_mask)
+        ended = timestep.last()
+        only_first = jnp.where(np.arange(log_probs.shape[1]) == 0, 0, RULED_OUT)
+        log_probs = jnp.where(ended[:, None], only_first, log_probs)
+        log_probs += nodes.log_probs[parent, action][:, None]
+
+        unknown = _no_preview(fold(jnp.uint32(chosen[0]), depth), log_probs.shape)
+        preview = timestep.extras.get("preview", unknown)
+        to_come = jnp.where(ended[:, None], 0, preview.reward)
+        preview = preview._replace(reward=to_come, ends=preview.ends | ended[:, None])
+        actions, reward = before.actions.at[:, depth].set(action), before.reward + timestep.reward
+        return Nodes(state, actions, reward, ended, log_probs, value, preview)
+
+    def _ranked(self, best: Endings, nodes: Nodes, depth: Array) -> Endings:
+        """With the endings that these nodes offer. Of equals, the shorter and the likelier wins."""
+        preview = nodes.preview
+        reward = jnp.minimum(nodes.reward[:, None] + preview.reward, self.enough_reward)
+        reward = jnp.where(preview.ends & (nodes.log_probs > RULED_OUT / 2), reward, -jnp.inf)
+        old = *best[1:], jnp.full(_KEPT, jnp.inf)
+        new = reward, preview.flawed, preview.answer, self._scores(nodes)
+        reward, flawed, answer, scores = (
+            jnp.hstack([a, b.ravel()]) for a, b in zip(old, new, strict=True)
+        )
+
+        def next_best(left: Array, _: None) -> tuple[Array, tuple[Array, Array]]:
+            top = left == left.max()
+            top &= ~flawed | ~(top & ~flawed).any()
+            winner = jnp.where(top, scores, -jnp.inf).argmax()
+            return jnp.where(answer == answer[winner], -jnp.inf, left), (winner, left[winner])
+
+        winners, reward = jax.lax.scan(next_best, reward, length=_KEPT)[1]
+        parent, action = jnp.divmod(winners - _KEPT, nodes.log_probs.shape[1])
+        last = jnp.where(nodes.ended[parent], -1, action)
+        actions = nodes.actions[parent].at[:, depth].set(last, mode="drop")
+        actions = jnp.where(winners[:, None] < _KEPT, best.actions[winners], actions)
+        return Endings(actions, reward, flawed[winners], answer[winners])
+
+
+def _select(scores: Array, preview: Preview, seen: Array, width: int) -> tuple[Array, Array, Array]:
+    """The best children that are new, which of the places they fill, and their two digests.
+
+    Variants of one state earn the same and differ in their answers. They would crowd out the other
+    states, so they get an eighth of the places.
+    """
+    scores, best = jax.lax.top_k(scores.ravel(), min(2 * width, scores.size))
+    digests = jnp.stack([preview.digest.ravel()[best], preview.variant.ravel()[best]])
+
+    def is_known(own: Array, earlier: Array) -> Array:
+        return jnp.tril(own[:, None] == own, -1).any(1) | (own[:, None] == earlier.ravel()).any(1)
+
+    is_variant, is_copy = jax.vmap(is_known)(digests, seen)
+    new = (scores > RULED_OUT / 2) & ~is_copy
+    new &= ~is_variant | (jnp.cumsum(new & is_variant) <= -(-width // 8))
+    (kept,) = jnp.nonzero(new, size=width)
+    return best[kept], np.arange(width) < new.sum(), digests[:, kept]
+
+
+def _no_preview(seed: Array, shape: tuple[int, ...]) -> Preview:
+    """No action is known to end, and every result is taken to be new."""
+    apart, never = words(seed, *shape), jnp.zeros(shape, bool)
+    return Preview(jnp.zeros(shape), never, apart, apart, apart, never)
+
+
+def _repeated[T](one: T, count: int) -> T:
+    return jax.tree.map(lambda x: jnp.broadcast_to(x, (count, *jnp.shape(x))), one)

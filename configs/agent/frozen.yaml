@@ -4,6 +4,7 @@ agent:
   name: frozen
   _target_: arcbase.agents.frozen.Frozen
   rollout_steps: 1
+  untrained: false  # If true, it may play random weights, as a control.
 arch:
   total_num_envs: 1
   total_timesteps: 1

@@ -8,5 +8,3 @@ env:
     name: Mini-untouched
 network:
   pretrained: true
-evaluation:
-  samples: 1

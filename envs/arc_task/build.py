@@ -7,8 +7,8 @@ from typing import Annotated, Any, Literal
 import numpy as np
 from pydantic import Field, NonNegativeFloat
 
-from arcbase.envs.arc_task.environment import TaskEnv, TaskTable
-from arcbase.envs.arc_task.operations import GROUPS, Operations
+from arcbase.envs.arc_task.environment import MAX_PAIRS, TaskEnv, TaskTable
+from arcbase.envs.arc_task.operations import Operations
 from arcbase.envs.arc_task.training import Training, TrainingEnv
 from arcbase.envs.errors import InputError
 from arcbase.envs.families import EnvSettings
@@ -16,6 +16,9 @@ from arcbase.envs.tasks.files import MAX_SIDE, Pair, Task, tasks_in_memory
 from arcbase.envs.tasks.scenarios import Scenario, largest_side, load_scenario
 
 type Built = tuple[TaskEnv, TaskTable]
+
+_USUAL_SLOTS = 12  # pairs, which is enough for nearly every task of ARC
+_MAX_TABLE_PAIRS = 500_000  # of all tasks together: 0.9 GB on the largest canvas
 
 
 class TaskConfig(EnvSettings):
@@ -65,39 +68,57 @@ class TaskConfig(EnvSettings):
         return TrainingEnv(*fields, self.training), TaskTable.of(fitting, canvas)
 
     def for_evaluation(self, tasks: Sequence[Task], canvas: int) -> Built:
-        small = canvas <= 10 and all(task.side <= 5 for task in tasks)
-        # Rounded up, so that most sets share a compiled program.
-        slots = -(-max(len(task.demonstrations + task.tests) for task in tasks) // 6) * 6
-        return self._as_they_are(tasks, self.canvas or (10 if small else MAX_SIDE), slots)
+        return self._as_they_are(tasks, self._answer_canvas(tasks), 6)
+
+    def check_task(self, task: Task) -> None:
+        if (count := len(task.demonstrations + task.tests)) > MAX_PAIRS:
+            raise InputError(
+                f"{task.name} has {count:,} demonstrations and test inputs, and env=arc_task "
+                f"answers at most {MAX_PAIRS}. To train on it, name another evaluation.scenario."
+            )
+        if task.side > (canvas := self.answer_side):
+            raise InputError(f"A canvas of {canvas} is too small: {task.name} needs {task.side}.")
 
     def for_answering(self, task: Task, canvas: int, all_pairs: bool, place: int) -> Built:
-        slots = 12
-        while slots < len(task.demonstrations + task.tests):
-            slots *= 4
-        env, table = self._as_they_are([task], self.answer_side, slots)
+        """Empty slots cost memory and little time, so there are only two numbers of them."""
+        usual = len(task.demonstrations + task.tests) <= _USUAL_SLOTS
+        slots = _USUAL_SLOTS if usual else MAX_PAIRS
+        env, table = self._as_they_are([task], self._answer_canvas([task]), slots)
         spare = [(0, slots - len(table.grids))] + [(0, 0)] * 3
         return env, table._replace(grids=np.pad(table.grids, spare, constant_values=-1))
 
     def pinned(self) -> dict[str, Any]:
-        return {}
+        chosen = Operations.of(self.operations).chosen
+        return {"operations": [group.path or name for group, name in chosen]}
+
+    def _answer_canvas(self, tasks: Sequence[Task]) -> int:
+        """The smaller is faster. It is for tasks within 5 × 5 whose grids do not grow."""
+        pairs = (pair for task in tasks for pair in task.demonstrations)
+        small = all(task.side <= 5 for task in tasks)
+        small = small and all(np.less_equal(np.shape(y), x.shape).all() for x, y in pairs)  # type: ignore[arg-type]
+        return self.canvas or (10 if small else MAX_SIDE)
 
     def _training_scenarios(self) -> list[Scenario]:
         return [self.scenario, *(Scenario(name=name) for name in self.training.more_scenarios)]
 
-    def _as_they_are(self, tasks: Sequence[Task], canvas: int, slots: int) -> Built:
-        if (task := max(tasks, key=lambda task: task.side)).side > canvas:
-            raise InputError(f"A canvas of {canvas} is too small: {task.name} needs {task.side}.")
+    def _as_they_are(self, tasks: Sequence[Task], canvas: int, multiple: int) -> Built:
+        """The slots are rounded up to a multiple, so that most sets share a compiled program."""
+        for task in tasks:
+            self.check_task(task)
+        most = max(len(task.demonstrations + task.tests) for task in tasks)
+        slots = -(-most // multiple) * multiple
         return TaskEnv(*self._fields(canvas, slots, tasks)), TaskTable.of(tasks, canvas)
 
     def _fields(
         self, canvas: int, slots: int, tasks: Sequence[Task]
     ) -> tuple[Operations, int, int, int, bool, float, tuple[Task, ...]]:
-        groups = (
-            each for name in self.operations for each in (GROUPS if name == "all" else [name])
-        )
+        if (count := sum(len(t.demonstrations + t.tests) for t in tasks)) > _MAX_TABLE_PAIRS:
+            raise InputError(
+                f"env=arc_task holds at most {_MAX_TABLE_PAIRS:,} pairs, and these are {count:,}."
+            )
         rules = self.max_episode_steps, self.fit, self.progress_reward
         blind = tuple(task.without_test_outputs() for task in tasks)
-        return Operations(tuple(dict.fromkeys(groups))), canvas, slots, *rules, blind
+        return Operations.of(self.operations), canvas, slots, *rules, blind
 
 
 def make_task_env(

@@ -11,15 +11,19 @@ from flax import struct
 from jax import Array
 
 from arcbase.envs.arc_task import images
-from arcbase.envs.arc_task.fit import NUM_FEATURES, look_ahead, wrong_cells
+from arcbase.envs.arc_task.fit import NUM_FEATURES, is_test, look_ahead, wrong_cells
 from arcbase.envs.arc_task.images import Image
 from arcbase.envs.arc_task.operations import LOOK, SUBMIT, Operations
-from arcbase.envs.arc_task.scene import Scene, first_scene
+from arcbase.envs.arc_task.replays import replay_of
+from arcbase.envs.arc_task.scene import Scene, first_scenes
 from arcbase.envs.interface import TimeStep
-from arcbase.envs.spaces import ArraySpace, DictSpace, Discrete
+from arcbase.envs.previews import Preview, PreviewedActions
+from arcbase.envs.spaces import ArraySpace, DictSpace
 from arcbase.envs.tasks.attempts import Attempt, TaskEnvironment
 from arcbase.envs.tasks.drawing import live
 from arcbase.envs.tasks.files import Task, padded
+
+MAX_PAIRS = 100  # of a task in an episode: its demonstrations and its test inputs
 
 
 class TaskTable(NamedTuple):
@@ -50,6 +54,7 @@ class State(struct.PyTreeNode):
     steps: Array
     program: Array  # i32[T], the actions so far
     visited: Array  # u32[T], a digest of each state so far
+    skips: Array  # i32, how often an operation has had no result on a test input
     best: Array  # f32, the most progress so far
     fit: Array  # f32[A, NUM_FEATURES]
     mask: Array  # bool[A]
@@ -86,43 +91,55 @@ class TaskEnv(TaskEnvironment):
     ) -> tuple[State, TimeStep]:
         count = len(self.operations.names)
         state = State(
-            jax.vmap(first_scene)(inputs),
+            first_scenes(inputs, number),
             inputs,
             outputs,
             number,
             steps=jnp.int32(0),
             program=jnp.zeros(self.max_episode_steps, jnp.int32),
             visited=jnp.zeros(self.max_episode_steps, jnp.uint32),
+            skips=jnp.int32(0),
             best=jnp.float32(0),
             fit=jnp.zeros((count, NUM_FEATURES * self.shows_fit)),
             mask=jnp.arange(count) == LOOK,
             origin=origin,
         )
-        return state, self._timestep(state, params, 0.0, False, jnp.arange(count, dtype="u4"))
+        apart, never = jnp.arange(count, dtype="u4"), jnp.zeros(count, bool)
+        preview = Preview(jnp.zeros(count), never, apart, apart, apart, never)
+        return state, self._timestep(state, params, 0.0, False, preview)
 
     def step(self, state: State, action: Array, params: TaskTable) -> tuple[State, TimeStep]:
-        """Only new progress is paid, so trying costs nothing. An exact fit pays 1, and ends."""
-        scenes, _ = self.operations.apply(state.scenes, action)
-        fit, possible, digest = look_ahead(
-            self.operations, scenes, state.outputs, state.num_demonstrations
-        )
-        visited = state.visited.at[state.steps].set(digest[SUBMIT], mode="drop")
-        # Of the actions with one result on the demonstrations, the first stands for all.
-        repeated = jnp.tril(digest[:, None] == digest, -1).any(1)
-        mask = possible & ~repeated & (digest[:, None] != visited).all(1)
+        scenes, exists = self.operations.apply(state.scenes, action)
+        ahead = look_ahead(self.operations, scenes, state.outputs, state.num_demonstrations)
+        visited = state.visited.at[state.steps].set(ahead.digest[SUBMIT], mode="drop")
+        # Of the actions with one result on every grid, the first stands for all.
+        repeated = jnp.tril(ahead.variant[:, None] == ahead.variant, -1).any(1)
+        mask = ahead.possible & ~repeated & (ahead.digest[:, None] != visited).all(1)
+        wrong = self._wrong(state, scenes.grid)
         after = state.replace(
             scenes=scenes,
             steps=state.steps + 1,
             program=state.program.at[state.steps].set(action, mode="drop"),
             visited=visited,
-            fit=fit if self.shows_fit else state.fit,
+            skips=state.skips + (is_test(scenes, state.outputs) & ~exists).sum(),
+            best=jnp.maximum(state.best, self._progress(state, wrong)),
+            fit=ahead.fit if self.shows_fit else state.fit,
             mask=mask.at[SUBMIT].set(True),
         )
-        after = after.replace(best=jnp.maximum(state.best, self.progress(after)))
-        reward = self.fits(after) + self.progress_reward * (after.best - state.best)
+        next_pay = self._pay(after, jnp.arange(len(mask)), ahead.wrong)
+        flawed = ahead.skipped | (after.skips > 0)
+        preview = Preview(*next_pay, ahead.digest, ahead.variant, ahead.answer, flawed)
+        return after, self._timestep(after, params, *self._pay(state, action, wrong), preview)
+
+    def _pay(self, state: State, action: Array, wrong: Array) -> tuple[Array, Array]:
+        """The reward for an action that leaves so many wrong cells, and whether the episode ends.
+
+        Only new progress is paid, so trying costs nothing. An exact fit pays 1.
+        """
+        gain = jnp.maximum(self._progress(state, wrong) - state.best, 0)
         # The observation counts the steps, so their limit is part of the problem: it terminates.
-        ends = self.fits(after) | (action == SUBMIT) | (after.steps >= self.max_episode_steps)
-        return after, self._timestep(after, params, reward, ends, digest)
+        ends = (wrong == 0) | (action == SUBMIT) | (state.steps + 1 >= self.max_episode_steps)
+        return (wrong == 0) + self.progress_reward * gain, ends
 
     def _wrong(self, state: State, grids: Image) -> Array:
         shown = np.arange(self.slots) < state.num_demonstrations
@@ -132,26 +149,33 @@ class TaskEnv(TaskEnvironment):
         return self._wrong(state, state.scenes.grid) == 0
 
     def progress(self, state: State) -> Array:
+        return self._progress(state, self._wrong(state, state.scenes.grid))
+
+    def _progress(self, state: State, wrong: Array) -> Array:
         """From 0 at the inputs to 1 at the outputs. The last few wrong cells count most."""
-        now, first = (self._wrong(state, x) for x in (state.scenes.grid, state.inputs))
-        return 1 - jnp.log1p(now) / jnp.log1p(jnp.maximum(first, 1))
+        first = jnp.maximum(self._wrong(state, state.inputs), 1)
+        # Rounding must not make an unchanged grid look better or worse than the input.
+        return jnp.where(wrong == first, 0, 1 - jnp.log1p(wrong) / jnp.log1p(first))
 
     def metrics(self, state: State) -> dict[str, Array]:
         return {"correct": self.fits(state), "progress": self.progress(state)}
 
     def _timestep(
-        self, state: State, params: TaskTable, reward: Any, ends: Any, digest: Array
+        self, state: State, params: TaskTable, reward: Any, ends: Any, preview: Preview
     ) -> TimeStep:
         observation, mask = self.observe(state, params)
+        earned = self.fits(state) + self.progress_reward * state.best
+        so_far = {"episode_return": earned, "episode_length": state.steps}
         extras = {
             "episode_metrics": self.metrics(state),
             "outcome": {
                 "grids": observation["grids"][..., 0],
-                "is_test": state.inputs.any((1, 2)) & ~state.outputs.any((1, 2)),
+                "is_test": is_test(state.scenes, state.outputs),
                 "program": state.program,
-                "metrics": self.metrics(state),
+                "skips": state.skips,
+                "metrics": self.metrics(state) | so_far,
             },
-            "result_digests": digest,
+            "preview": preview,
         }
         reward, discount = jnp.float32(reward), 1 - jnp.float32(ends)
         return TimeStep(observation, reward, discount, jnp.bool_(False), mask, extras)
@@ -177,8 +201,8 @@ class TaskEnv(TaskEnvironment):
         )
         return DictSpace(parts[not self.shows_fit :])
 
-    def action_space(self, params: TaskTable) -> Discrete:
-        return Discrete(len(self.operations.names))
+    def action_space(self, params: TaskTable) -> PreviewedActions:
+        return PreviewedActions(len(self.operations.names), self.operations.names)
 
     def episode_names(self) -> tuple[str, ...]:
         return tuple(task.name for task in self.tasks)
@@ -187,13 +211,14 @@ class TaskEnv(TaskEnvironment):
         tests = outcome["grids"][outcome["is_test"]]
         words = [self.operations.names[action] for action in outcome["program"] if action > LOOK]
         metrics = {name: float(x) for name, x in outcome["metrics"].items()}
-        fits, cost = bool(metrics.pop("correct")), (-metrics["progress"], len(words))
+        cost = -metrics["progress"], int(outcome["skips"] > 0), len(words)
+        if fits := bool(metrics.pop("correct")):
+            metrics["edits"] = len(words)
         return Attempt([*map(live, tests)], words, fits, metrics=metrics, cost=cost)
 
     def replay(self, task: Task, program: Sequence[str]) -> Any:
-        from arcbase.envs.arc_task.replays import replay_of
-
-        return replay_of(self, task, program)
+        sizes = self.canvas, self.slots, self.max_episode_steps
+        return replay_of(self.operations, task, program, *sizes)
 
     def summarise(self, means: Mapping[str, float]) -> dict[str, float | None]:
         return {"accuracy" if name == "correct" else name: x for name, x in means.items()}

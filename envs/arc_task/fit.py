@@ -1,7 +1,8 @@
 """Looks ahead: how well each action's result would fit the demonstrations' outputs."""
 
+from collections.abc import Callable
 from itertools import groupby
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -20,16 +21,24 @@ WRONG_CELLS = 2  # the feature that counts them, on a log scale
 
 
 class Outlook(NamedTuple):
-    """For each action, over all the demonstrations."""
+    """For each action, over all the grids of a task. Digests are equal for equal results."""
 
     fit: Array  # f32[A, NUM_FEATURES], from 0 to 1
-    possible: Array  # bool[A]: there is a result in each, and a layer in at least one
-    digest: Array  # u32[A], equal for equal results
+    wrong: Array  # i32[A], the demonstrations' wrong cells
+    possible: Array  # bool[A]: each demonstration has a result, and at least one a layer
+    skipped: Array  # bool[A]: a test input has no result
+    digest: Array  # u32[A], of the demonstrations' grids and layers
+    variant: Array  # u32[A], of the test inputs' too
+    answer: Array  # u32[A], of the test inputs' grids
 
 
 def wrong_cells(grid: Image, output: Image) -> Array:
     """A missing or spare cell is wrong too."""
     return count(cells(grid ^ output))
+
+
+def is_test(scenes: Scene, outputs: Image) -> Array:
+    return scenes.grid.any((1, 2)) & ~outputs.any((1, 2))
 
 
 def _digest(image: Image) -> Array:
@@ -58,18 +67,32 @@ def _of_layers(scene: Scene, output: Image) -> Array:
     return jnp.hstack(settle([*counts, by_colour, box.bottom - box.top, box.right - box.left]))
 
 
-def _counts(operations: Operations, scene: Scene, output: Image) -> list[Array]:
-    """By action: the counts of its grid, those of its layer, and a digest of both."""
+def _results(operations: Operations, scene: Scene) -> list[Scene]:
+    """Neighbouring groups are joined, and those that keep the grid hold it once."""
     parts = []
     for same_grid, neighbours in groupby(operations.results(scene), lambda x: x.grid.ndim == 2):
         own = [*neighbours]
         layers = settle(jnp.concatenate([x.layer for x in own]))
         grids = scene.grid if same_grid else settle(jnp.concatenate([x.grid for x in own]))
-        given = scene._replace(grid=grids, layer=layers), output
-        axes = Scene(None if same_grid else 0, 0, None, None), None  # type: ignore[arg-type]
-        digest = mix(_digest(grids)) + _digest(layers)
-        parts.append([*(jax.vmap(f, axes)(*given) for f in (_of_grids, _of_layers)), digest])
-    return settle([*map(jnp.concatenate, zip(*parts, strict=True))])
+        parts.append(scene._replace(grid=grids, layer=layers))
+    return parts
+
+
+def _of_each(function: Callable[[Scene], Any], results: list[Scene]) -> Any:
+    def of_part(part: Scene) -> Any:
+        axes = Scene(0 if part.grid.ndim == 3 else None, 0, None, None)  # type: ignore[arg-type]
+        return jax.vmap(function, (axes,))(part)
+
+    return settle(jax.tree.map(lambda *x: jnp.concatenate(x), *map(of_part, results)))
+
+
+@jax.custom_batching.custom_vmap
+def _in_any_row(needed: Array) -> Array:
+    """Under `vmap`, one truth for the batch, so that `lax.cond` on it still skips a branch."""
+    return needed
+
+
+_in_any_row.def_vmap(lambda size, batched, needed: (_in_any_row(needed.any()), False))
 
 
 def _features(of_grids: Array, of_layers: Array, output: Image) -> tuple[Array, Array]:
@@ -128,16 +151,32 @@ def _features(of_grids: Array, of_layers: Array, output: Image) -> tuple[Array, 
 
 
 def look_ahead(operations: Operations, scenes: Scene, outputs: Image, number: Array) -> Outlook:
-    """At the first `number` scenes, which are the demonstrations."""
+    """The first `number` scenes are the demonstrations. Those without an output are test inputs."""
 
-    def one(index: Array) -> tuple[Array, ...]:
+    def compared(results: list[Scene], output: Image) -> tuple[Array, ...]:
+        of_grids, of_layers = _of_each(
+            lambda x: (_of_grids(x, output), _of_layers(x, output)), results
+        )
+        return *_features(of_grids, of_layers, output), of_grids[:, 0], of_layers[:, 0] > 0
+
+    def one(index: Array) -> tuple[Any, Any]:
+        """What it adds to the demonstrations' totals, and to the test inputs'."""
         scene, output = jax.tree.map(lambda x: x[index], (scenes, outputs))
-        of_grids, of_layers, digest = _counts(operations, scene, output)
-        no_grid, has_layer = of_grids[:, -1] == 0, of_layers[:, 0] > 0
-        return *_features(of_grids, of_layers, output), no_grid, has_layer, fold(digest, index)
+        results, shown = _results(operations, scene), index < number
+        grid, layer = _of_each(lambda x: (_digest(x.grid), _digest(x.layer)), results)
+        no_grid = grid == _digest(jnp.zeros_like(output))
+        both = no_grid, fold(mix(grid) + layer, index)
+        answer = fold(jnp.where(no_grid, grid[SUBMIT], grid), index)
+        nothing = jax.tree.map(jnp.zeros_like, jax.eval_shape(compared, results, output))
+        fit = jax.lax.cond(_in_any_row(shown), compared, lambda *_: nothing, results, output)
+        own = (*fit, *both), (*both, answer)
+        return jax.tree.map(lambda x: x * shown, own[0]), jax.tree.map(lambda x: x * ~shown, own[1])
 
     zeros = jax.tree.map(jnp.zeros_like, jax.eval_shape(one, number))
-    totals = jax.lax.fori_loop(0, number, lambda i, x: jax.tree.map(jnp.add, x, one(i)), zeros)
-    features, by_colour, no_grid, has_layer, digest = totals
+    stop = number + is_test(scenes, outputs).sum()
+    totals = jax.lax.fori_loop(0, stop, lambda i, x: jax.tree.map(jnp.add, x, one(i)), zeros)
+    shown, (skipped, of_tests, answer) = jax.tree.map(lambda x: x[operations.rows], totals)
+    features, by_colour, wrong, has_layer, no_grid, digest = shown
     fit = jnp.hstack([features, by_colour.max(1, keepdims=True)]) / number
-    return Outlook(fit, ~no_grid & (has_layer | (fit[:, 1] != 0.5)), digest)
+    possible = ~no_grid & (has_layer | (fit[:, 1] != 0.5))
+    return Outlook(fit, wrong, possible, skipped, digest, digest + of_tests, answer)

@@ -7,25 +7,29 @@ import numpy as np
 from jax import Array
 
 from arcbase.envs.arc_task import images
-from arcbase.envs.arc_task.environment import TaskEnv
 from arcbase.envs.arc_task.operations import Operations
-from arcbase.envs.arc_task.scene import Scene, first_scene
+from arcbase.envs.arc_task.scene import Scene, first_scenes
 from arcbase.envs.jit import jit
 from arcbase.envs.tasks.drawing import live
 from arcbase.envs.tasks.files import Task, padded
 from arcbase.envs.tasks.replays import ProgramReplay
 
 
-def replay_of(env: TaskEnv, task: Task, actions: Sequence[str]) -> ProgramReplay:
-    """`actions` are in words. The task has its test outputs, if they are known."""
-    pairs, numbers = task.demonstrations + task.tests, [*map(env.operations.names.index, actions)]
-    spare = [None] * (env.slots - len(pairs))
-    inputs = np.array([padded(x, env.canvas) for x in (*(pair.input for pair in pairs), *spare)])
-    program = np.pad(np.array(numbers, np.int32), (1, env.max_episode_steps - len(numbers)))
-    frames = jax.device_get(_frames(env.operations, inputs, program))
+def replay_of(
+    operations: Operations, task: Task, actions: Sequence[str], canvas: int, slots: int, steps: int
+) -> ProgramReplay:
+    """`actions` are in words. The task has its test outputs, if they are known.
+
+    It is padded to `slots` pairs and `steps` actions, so that tasks share a compiled program.
+    """
+    pairs, numbers = task.demonstrations + task.tests, [*map(operations.names.index, actions)]
+    spare = [None] * (slots - len(pairs))
+    inputs = np.array([padded(x, canvas) for x in (*(pair.input for pair in pairs), *spare)])
+    program = np.pad(np.array(numbers, np.int32), (1, steps - len(numbers)))
+    frames = jax.device_get(_frames(operations, inputs, len(task.demonstrations), program))
     grids, layers = (x[: 1 + len(numbers), : len(pairs)].swapaxes(0, 1) for x in frames)
-    fitting = (x if x is not None and max(x.shape) <= env.canvas else None for _, x in pairs)
-    outputs = np.array([padded(output, env.canvas) for output in fitting])
+    fitting = (x if x is not None and max(x.shape) <= canvas else None for _, x in pairs)
+    outputs = np.array([padded(output, canvas) for output in fitting])
     ends = zip(grids[:, -1], pairs, strict=True)
     right = all(p.output is None or np.array_equal(live(grid), p.output) for grid, p in ends)
     return ProgramReplay(
@@ -34,11 +38,11 @@ def replay_of(env: TaskEnv, task: Task, actions: Sequence[str]) -> ProgramReplay
 
 
 @jit(static="operations", level=0)
-def _frames(operations: Operations, inputs: Array, program: Array) -> list[Array]:
+def _frames(operations: Operations, inputs: Array, number: int, program: Array) -> list[Array]:
     """The grids and the layers after each action. Action 0 changes nothing."""
 
     def step(scenes: Scene, action: Array) -> tuple[Scene, list[Array]]:
         scenes, _ = operations.apply(scenes, action)
         return scenes, [jax.vmap(images.unpack)(x) for x in scenes[:2]]
 
-    return jax.lax.scan(step, jax.vmap(first_scene)(jax.vmap(images.pack)(inputs)), program)[1]
+    return jax.lax.scan(step, first_scenes(jax.vmap(images.pack)(inputs), number), program)[1]

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+import jax
 import jax.numpy as jnp
 from jax import Array
 
@@ -50,9 +51,35 @@ type Layers = dict[str | tuple[str, ...], Image]
 type Scenes = dict[str | tuple[str, ...], Scene]
 
 
-def first_scene(grid: Image) -> Scene:
-    """The background is black, unless that has under a third of the cells and another over half."""
-    counts = images.count(images.by_colour(grid))
-    other = (3 * counts[0] < counts.sum()) & (2 * counts.max() > counts.sum())
-    background = jnp.where(other, counts.argmax(), 0)
-    return Scene(grid, grid, background, jnp.stack(images.size(grid))).with_grid(grid)
+def first_scenes(inputs: Image, num_demonstrations: Array | int) -> Scene:
+    """Of a task's inputs, of which the demonstrations' come first."""
+
+    def scene(grid: Image, background: Array) -> Scene:
+        return Scene(grid, grid, background, jnp.stack(images.size(grid))).with_grid(grid)
+
+    return jax.vmap(scene)(inputs, _backgrounds(inputs, num_demonstrations))
+
+
+def _backgrounds(inputs: Image, num_demonstrations: Array | int) -> Array:
+    """One colour for the task if it suits every demonstration, and otherwise each grid's own.
+
+    A grid's own is black, unless that has under a third of the cells and another colour over half.
+    A colour suits a grid if it is the grid's own, or has over half of its border.
+    """
+
+    def colour_counts(grid: Image) -> Array:
+        border = Scene(grid, grid, None, None).border  # type: ignore[arg-type]
+        return images.count(
+            images.by_colour(grid) & jnp.stack([images.cells(grid), border])[:, None]
+        )
+
+    counts, on_border = jax.vmap(colour_counts, out_axes=1)(inputs)  # i32[S, 10]
+    size, most = counts.sum(1), counts.max(1)
+    own = jnp.where((3 * counts[:, 0] < size) & (2 * most > size), counts.argmax(1), 0)
+    shown, is_own = jnp.arange(len(inputs)) < num_demonstrations, own[:, None] == images.COLOURS
+    suits = is_own | (2 * on_border > on_border.sum(1, keepdims=True))
+    agreed = suits.all(0, where=shown[:, None]) & is_own.any(0, where=shown[:, None])
+    # A picture that lacks the colour which every demonstration has is on another background.
+    has_it = counts[:, agreed.argmax()] > 0
+    elsewhere = has_it.all(where=shown) & ~has_it & (most < size)
+    return jnp.where(agreed.any() & ~elsewhere, agreed.argmax(), own)

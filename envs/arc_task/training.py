@@ -8,14 +8,14 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
-from pydantic import Field, PositiveInt
+from pydantic import Field
 
 from arcbase.envs.arc.grids import choose
 from arcbase.envs.arc_task import images
-from arcbase.envs.arc_task.environment import State, TaskEnv, TaskTable
+from arcbase.envs.arc_task.environment import MAX_PAIRS, State, TaskEnv, TaskTable
 from arcbase.envs.arc_task.images import Image
-from arcbase.envs.arc_task.operations import EDIT, LAYER, SELECT, VIEW
-from arcbase.envs.arc_task.scene import Scene, first_scene
+from arcbase.envs.arc_task.operations import EDIT, LAYER, RESHAPE, SELECT
+from arcbase.envs.arc_task.scene import Scene, first_scenes
 from arcbase.envs.generated import cells
 from arcbase.envs.generated.inputs import STYLES, draw_input, style_at
 from arcbase.envs.hashing import between, fold, permutation, seed_of, uniform, words
@@ -30,7 +30,7 @@ _MAX_DIFFICULTY = 3
 _TRIES = 5  # for an operation of each kind that does something
 # A random program repeats this: it may select, may change the layer twice, and changes the grid.
 _KINDS, _CHANCES = np.array([SELECT, LAYER, LAYER, EDIT]), np.array([0.6, 0.7, 0.2, 1])
-_VIEW_CHANCE = 0.3
+_RESHAPE_CHANCE = 0.3
 
 
 class Training(Settings):
@@ -38,7 +38,7 @@ class Training(Settings):
 
     more_scenarios: tuple[str, ...] = ()
     canvas: Annotated[int, Field(ge=5, le=MAX_SIDE)] | None = None
-    demonstrations: PositiveInt = 3
+    demonstrations: Annotated[int, Field(ge=1, le=MAX_PAIRS)] = 3
     random_programs: Share = 0.5
     generated_inputs: Share = 0.2
     hindsight: Share = 0.1
@@ -74,7 +74,7 @@ class TrainingEnv(TaskEnv):
             inputs = jnp.where(generated, self._generated_inputs(seeds[2]), inputs)
             wanted = uniform(seeds[3]) < settings.random_programs
             edits = wanted * jnp.int32(difficulty + uniform(seeds[3] << 16))
-            outputs = self._run_random_program(seeds[4], inputs, edits)
+            outputs = self._run_random_program(seeds[4], inputs, number, edits)
             task = choose((outputs != inputs).any(), (inputs, outputs, number, RANDOM), task)
 
         # Any episode solves the task whose outputs are where it ended.
@@ -108,11 +108,11 @@ class TrainingEnv(TaskEnv):
 
         return jax.vmap(one)(words(fold(seed, 4), self.slots))
 
-    def _run_random_program(self, seed: Array, inputs: Image, edits: Array) -> Image:
-        groups = self.operations.groups
-        kinds = np.array([-1, -1, *(group.kind for group in groups for _ in group.names)])
+    def _run_random_program(self, seed: Array, inputs: Image, number: Array, edits: Array) -> Image:
+        groups = [group for group, _ in self.operations.chosen]
+        kinds = np.array([-1, -1, *(group.kind for group in groups)])
         # Halfway between every operation and every group being equally likely.
-        weights = [1, 1, *(len(group.names) ** -0.5 for group in groups for _ in group.names)]
+        weights = [1, 1, *(len(group.names) ** -0.5 for group in groups)]
         cumulative = jnp.asarray(((kinds == np.arange(4)[:, None]) * weights).cumsum(1))
 
         def attempt(loop: tuple[Scene, Array]) -> tuple[Scene, Array]:
@@ -120,8 +120,8 @@ class TrainingEnv(TaskEnv):
             place = count // _TRIES
             skipped = uniform(fold(seed, -1 - place)) >= jnp.asarray(_CHANCES)[place % 4]
             kind = jnp.asarray(_KINDS)[place % 4]
-            is_view = uniform(fold(seed, -1 - place) << 16) < _VIEW_CHANCE
-            row = cumulative[jnp.where((kind == EDIT) & is_view, VIEW, kind)]
+            reshapes = uniform(fold(seed, -1 - place) << 16) < _RESHAPE_CHANCE
+            row = cumulative[jnp.where((kind == EDIT) & reshapes, RESHAPE, kind)]
             action = (row > uniform(fold(seed, count)) * row[-1]).argmax() * ~skipped
             after, exists = self.operations.apply(scenes, action)
             changes = jnp.where(kind == EDIT, after.grid ^ scenes.grid, after.layer ^ scenes.layer)
@@ -129,7 +129,7 @@ class TrainingEnv(TaskEnv):
             count = jnp.where(good | skipped, (place + 1) * _TRIES, count + 1)
             return choose(good, after, scenes), count
 
-        start = jax.vmap(first_scene)(inputs), jnp.int32(0)
+        start = first_scenes(inputs, number), jnp.int32(0)
         return jax.lax.while_loop(lambda x: x[1] < edits * 4 * _TRIES, attempt, start)[0].grid
 
     def metrics(self, state: State) -> dict[str, Array]:

@@ -93,6 +93,9 @@ def migrated_arrays[T](arrays: Mapping[str, T]) -> dict[str, T]:
         for pattern, replacement in _RENAMED.items():
             name = re.sub(pattern, replacement, name)
         found.setdefault(name, array)
+        if name.endswith(".num_demonstrations"):  # `env=arc_task` trains without test inputs.
+            zeros: Any = np.zeros_like(array)
+            found.setdefault(name.replace("num_demonstrations", "skips"), zeros)
     return found
 
 

@@ -299,7 +299,7 @@ def edits(grid, layer, background):
     return {name: (over(x, under), x) for group, under in groups for name, x in group.items()}
 
 
-def views(grid, layer, background, input_size):
+def new_grids(grid, layer, background, input_size):
     (height, width), chosen, (down, across) = grid.shape, layer >= 0, box_of(layer >= 0)
     count = len({*grid.flat} - {background})
 
@@ -365,4 +365,4 @@ def results(grid, layer, background, input_size):
     layers = selections(*given) | objects(layer) | rays(*given) | other_layers(*given)
     layers |= {"submit": layer, "look": layer}
     same_grid = {name: (grid, x) for name, x in layers.items()}
-    return same_grid | edits(*given) | views(*given, input_size)
+    return same_grid | edits(*given) | new_grids(*given, input_size)

@@ -1,6 +1,7 @@
 """env=arc_task, with a few groups of operations so that little is compiled."""
 
 from functools import cache
+from operator import itemgetter
 
 import jax
 import jax.numpy as jnp
@@ -8,8 +9,10 @@ import numpy as np
 import pytest
 
 from arcbase.envs import InputError, make_env, make_task_env, to_gymnasium
-from arcbase.envs.arc_task import training
+from arcbase.envs.arc_task import build, operations, training
+from arcbase.envs.arc_task.operations import edits
 from arcbase.envs.tasks.drawing import live
+from arcbase.envs.tasks.files import tasks_in_memory
 from arcbase.experiment import load_config
 
 KEY, FEW = jax.random.key(0), ["select", "paint"]
@@ -22,6 +25,13 @@ def pair(*rows):
 TASKS = {
     "green": {"train": [pair([1, 2, 0]), pair([2, 2], [1, 1])], "test": [pair([1], [5], [1])]},
     "many": {"train": [pair([2, 0])] * 8 + [pair([1, 2])], "test": [pair([1])]},
+    # Blue is the rarest colour, but in the second task not on the test input.
+    "alike": {"train": [pair([1, 2], [2, 0], [0, 0])], "test": [pair([2, 2, 1, 0])]},
+    "apart": {
+        "train": [pair([1, 2], [2, 0], [0, 0])],
+        "test": [pair([2, 2, 1, 0]), pair([1, 1, 2, 0])],
+    },
+    "far": {"train": [{"input": [[1, 1], [2, 5]], "output": [[3, 3], [3, 4]]}], "test": []},
 }
 
 
@@ -64,13 +74,8 @@ def test_only_a_new_best_is_paid_and_the_limit_terminates():
 
 
 def test_progress_is_paid_on_a_log_scale():
-    tasks = {"a": {"train": [{"input": [[1, 1], [2, 5]], "output": [[3, 3], [3, 4]]}], "test": []}}
-    env, _, reset, step = built()
-    params = type(built()[1]).of(make_task_env(tasks, operations=FEW)[0].tasks, 4)
-    state, rewards = reset(KEY, params, 0)[0], []
-    for name in ("look", "paint green", "paint red", "paint green"):
-        state, timestep = step(state, env.operations.names.index(name), params)
-        rewards.append(float(timestep.reward))
+    steps = play(4, "look", "paint green", "paint red", "paint green")
+    rewards = [float(step.reward) for step in steps[1:]]
     assert rewards == pytest.approx([0, 0.25 * (1 - np.log(2) / np.log(5)), 0, 0])
 
 
@@ -78,9 +83,32 @@ def test_the_mask_rules_out_no_change_equal_results_and_going_back():
     first, looked, selected = play(0, "look", "select blue")
     assert allowed(first) == {"look"}
     selections = {name for name in allowed(looked) if name.startswith("select")}
-    assert selections == {f"select {x}" for x in ("everything", "black", "blue", "red")}
+    # The rarest colour is blue in the demonstrations, and grey in the test input.
+    kept = "everything", "black", "blue", "red", "the rarest colour"
+    assert selections == {f"select {x}" for x in kept}
     assert "select the foreground" not in allowed(selected)
     assert {"submit", "paint green", "select red"} <= allowed(selected)
+
+
+def test_actions_are_merged_only_if_they_agree_on_every_test_input_too():
+    alike, apart = (play(task, "look")[-1] for task in (2, 3))
+    assert allowed(apart) - allowed(alike) >= {"select the rarest colour"}
+    assert "select blue" in allowed(alike) & allowed(apart)
+    np.testing.assert_array_equal(alike.observation["fit"], apart.observation["fit"])
+    alike, apart = (play(task, "look", "select blue")[-1] for task in (2, 3))
+    assert allowed(apart) - allowed(alike) >= {"paint in the commonest colour"}
+
+
+def test_the_preview_says_what_each_action_then_pays_and_the_outcome_has_the_return():
+    env, start = built()[0], ("look", "paint green", "select the foreground")
+    for names in (start[:1], ("look", "select blue"), (*start, "paint red")):
+        before = play(3, *names)
+        for action in np.flatnonzero(before[-1].action_mask):
+            *_, after = steps = play(3, *names, env.operations.names[action])
+            preview = jax.tree.map(itemgetter(action), before[-1].extras["preview"])
+            assert (after.reward, after.last()) == (pytest.approx(preview.reward), preview.ends)
+            earned = env.attempt(jax.device_get(after.extras["outcome"])).metrics["episode_return"]
+            assert earned == pytest.approx(sum(step.reward for step in steps))
 
 
 def test_the_fit_points_to_the_action_that_solves_the_task():
@@ -93,11 +121,60 @@ def test_the_fit_points_to_the_action_that_solves_the_task():
     assert names[pure.argmax()] == "select blue"
 
 
-def test_each_action_has_its_own_fit_in_any_order_of_the_groups():
-    env, params = make_task_env(TASKS, operations=FEW[::-1], canvas=4, max_episode_steps=5)
-    fit = jax.jit(lambda: env.step(env.reset(KEY, params, 0)[0], 1, params))()[1].observation["fit"]
+def test_each_action_has_its_own_fit_and_result_in_any_order_of_the_operations():
+    names = "paint red", "select blue", "paint green", "select red"
+    env, params = make_task_env(TASKS, operations=names, canvas=4, max_episode_steps=5)
+    assert env.operations.names[2:] == names
+    seen = jax.jit(lambda: env.step(env.reset(KEY, params, 0)[0], 4, params))()[1].observation
     rows = [built()[0].operations.names.index(name) for name in env.operations.names]
-    np.testing.assert_allclose(fit, play(0, "look")[-1].observation["fit"][np.array(rows)], 1e-5)
+    expected = play(0, "paint green")[-1].observation
+    np.testing.assert_allclose(seen["fit"], expected["fit"][np.array(rows)], 1e-5)
+    np.testing.assert_array_equal(seen["grids"], expected["grids"])
+
+
+def config(**settings):
+    return build.TaskConfig.check({"scenario": {"name": "Custom"}} | settings)
+
+
+def test_stored_names_give_the_same_actions_after_a_group_has_gained_an_operation(monkeypatch):
+    def names(listed):
+        return operations.Operations.of(listed).names
+
+    def stamp(scene):
+        return {"stamp nothing": scene} | edits.stamp(scene)
+
+    listed = ["stamp", f"{__name__}.grow", "paint"]
+    before, stored = names(listed), config(operations=listed).pinned()["operations"]
+    assert stored[:5] == ["stamp", "stamp on background", "stamp on foreground", listed[1], "erase"]
+    group, gained = operations._group, operations.Group(stamp, operations.EDIT, "")
+    monkeypatch.setattr(operations, "_group", lambda x: gained if x == "stamp" else group(x))
+    assert names(listed) == (*before[:2], "stamp nothing", *before[2:])
+    assert names(stored) == before
+    assert operations.Operations.of(stored).rows[:5].tolist() == [0, 1, 3, 4, 5]
+
+
+def test_a_task_is_answered_at_a_size_of_its_own_and_too_many_pairs_are_refused():
+    def task(count, shown=None):
+        return tasks_in_memory({"train": [shown or pair([1])] * count, "test": [pair([1])]})[0]
+
+    def sizes(task):
+        env, table = settings.for_answering(task, 30, False, 0)
+        return env.slots, len(table.grids), env.canvas
+
+    settings, grows = config(operations=FEW), {"input": [[1]], "output": [[1, 1, 1]]}
+    assert sizes(task(1)) == sizes(task(11)) == (12, 12, 10)
+    assert sizes(task(12)) == sizes(task(99)) == (100, 100, 10)
+    assert sizes(task(2, grows)) == sizes(task(3, pair([1] * 6))) == (12, 12, 30)
+    for refusing in (settings.check_task, lambda x: settings.for_evaluation([task(1), x], 5)):
+        with pytest.raises(InputError, match=r"101 demonstrations and test inputs.*at most 100"):
+            refusing(task(100))
+    assert len(settings.for_training([task(1000)], 5)[1].grids) == 1000
+
+
+def test_a_table_of_too_many_pairs_is_refused(monkeypatch):
+    monkeypatch.setattr(build, "_MAX_TABLE_PAIRS", 12)
+    with pytest.raises(InputError, match="at most 12 pairs, and these are 14"):
+        config(operations=FEW).for_training(tasks_in_memory(TASKS), 5)
 
 
 def grow(grid, layer):
@@ -116,18 +193,37 @@ def test_a_users_operation_is_an_action_and_one_without_a_result_changes_nothing
     assert live(observation["grids"][1, ..., 0]).tolist() == [[2], [3]]
 
 
+def test_an_operation_with_no_result_on_a_test_input_costs_rank_and_no_reward():
+    shown = [{"input": [[1]], "output": [[1], [1], [1]]}]
+    tests = {"room": [[2]], "second": [[2], [3]], "both": [[2], [3], [4]]}
+    tasks = {name: {"train": shown, "test": [{"input": x}]} for name, x in tests.items()}
+    env, params = make_task_env(tasks, operations=[f"{__name__}.grow"], canvas=3)
+
+    def twice(task):
+        start = env.reset(KEY, params, task)[0]
+        return jax.lax.scan(lambda x, a: env.step(x, a, params), start, jnp.array([1, 2, 2]))[1]
+
+    steps = jax.device_get(jax.jit(jax.vmap(twice))(jnp.arange(3)))
+    assert (steps.reward == steps.reward[0]).all()
+    assert steps.extras["preview"].flawed[:, :2, 2].tolist() == [[0, 0], [0, 1], [1, 1]]
+    ends = (jax.tree.map(itemgetter((i, -1)), steps.extras["outcome"]) for i in range(3))
+    room, second, both = (env.attempt(end).cost for end in ends)
+    assert room < second == both
+
+
 @pytest.mark.parametrize(
     ("settings", "cause"),
     [
         ({"operations": ["pant"]}, "Did you mean paint"),
         ({"operations": ["numpy.nothing"]}, "cannot be traced"),
-        ({"canvas": 2}, "green needs 3"),
+        ({"operations": ["paint gren"]}, "paint green"),
+        ({"operations": FEW, "canvas": 2}, "green needs 3"),
+        ({"training": {"demonstrations": 101}}, "demonstrations=101"),
     ],
 )
 def test_settings_that_cannot_work_are_refused(settings, cause):
     with pytest.raises(InputError, match=cause):
-        env, params = make_task_env(TASKS, **settings)
-        env.action_space(params)
+        make_task_env(TASKS, **settings)
 
 
 @pytest.mark.slow

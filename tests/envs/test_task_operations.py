@@ -6,7 +6,7 @@ from scipy import ndimage
 
 from arcbase.envs.arc_task import images
 from arcbase.envs.arc_task.operations import GROUPS, Operations
-from arcbase.envs.arc_task.scene import Scene, first_scene
+from arcbase.envs.arc_task.scene import Scene, first_scenes
 
 CANVAS = 30
 
@@ -31,7 +31,7 @@ def random_scene(rng, number):
 
 @pytest.mark.slow
 def test_every_operation_agrees_with_its_statement_in_numpy():
-    operations, rng, acted = Operations(GROUPS), np.random.default_rng(0), set()
+    operations, rng, acted = Operations.of(GROUPS), np.random.default_rng(0), set()
     assert len({*operations.names}) == len(operations.names) <= 200
     unpack = jax.jit(jax.numpy.vectorize(images.unpack, signature="(k,n)->(n,n)"))
     for number in range(60):
@@ -55,12 +55,41 @@ def test_every_operation_agrees_with_its_statement_in_numpy():
     assert {*operations.names} - acted <= {"submit", "look", "stamp", "erase all but the layer"}
 
 
+def square(side, colour, on):
+    return np.pad(np.full((side, side), colour), (12 - side) // 2, constant_values=on)
+
+
+DOTS = [square(2, 1, on=0), square(4, 3, on=0)]
+
+
 @pytest.mark.parametrize(
-    ("cells", "background"), [([8, 8, 8, 0], 8), ([8, 8, 1, 2], 0), ([8, 8, 8, 8, 0, 0], 0)]
+    ("demonstrations", "test", "backgrounds"),
+    [
+        ([[[8, 8, 8, 0]]], [[8, 0, 0, 0]], [8, 8]),
+        ([[[8, 8, 1, 2]]], [[8, 8, 8, 2]], [0, 0]),
+        ([[[8, 8, 8, 8, 0, 0]]], [[8, 0]], [0, 0]),
+        (DOTS, square(10, 1, on=0), [0, 0, 0]),
+        (DOTS, square(12, 1, on=0), [0, 0, 0]),
+        ([square(10, 1, on=0), *DOTS], square(10, 4, on=0), [0, 0, 0, 0]),
+        ([square(2, 1, on=8), square(4, 0, on=8)], square(10, 0, on=8), [8, 8, 8]),
+        # Where it really differs from grid to grid, each has its own.
+        (DOTS, square(2, 1, on=5), [0, 0, 5]),
+        ([square(2, 2, on=1), square(2, 1, on=2)], square(2, 1, on=3), [1, 2, 3]),
+    ],
 )
-def test_the_background_is_black_unless_another_colour_plainly_is(cells, background):
-    scene = first_scene(images.pack(padded(np.array([cells]))))
-    assert scene.background == background
-    assert images.unpack(scene.layer)[0, : len(cells)].tolist() == [
-        -1 if colour == background else colour for colour in cells
-    ]
+def test_a_task_has_one_background_where_its_demonstrations_agree(
+    demonstrations, test, backgrounds
+):
+    grids = [np.array(grid) for grid in (*demonstrations, test)]
+    inputs = np.full((5, CANVAS, CANVAS), -1, np.int8)
+    inputs[: len(grids)] = [*map(padded, grids)]
+    found, layers = first_layers(inputs, len(demonstrations))
+    assert found[: len(grids)].tolist() == backgrounds
+    for grid, background, layer in zip(grids, backgrounds, layers, strict=False):
+        assert (layer == padded(np.where(grid == background, -1, grid))).all()
+
+
+@jax.jit
+def first_layers(inputs, num_demonstrations):
+    scenes = first_scenes(jax.vmap(images.pack)(inputs), num_demonstrations)
+    return scenes.background, jax.vmap(images.unpack)(scenes.layer)

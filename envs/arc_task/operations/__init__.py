@@ -1,9 +1,9 @@
 """The hand-made operations, numbered as actions. Each acts on one scene, and sees no output."""
 
 import pkgutil
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cache, cached_property, partial
+from functools import cache, partial
 from typing import Any
 
 import jax
@@ -15,13 +15,14 @@ from arcbase.envs.arc.boards import Box, settle
 from arcbase.envs.arc.custom import short_name
 from arcbase.envs.arc.grids import choose
 from arcbase.envs.arc_task import images
-from arcbase.envs.arc_task.operations import edits, layers, objects, selecting, views
+from arcbase.envs.arc_task.operations import edits, layers, objects, reshaping, selecting
 from arcbase.envs.arc_task.scene import Layers, Scene, Scenes
 from arcbase.envs.errors import InputError, near_matches
-from arcbase.envs.rows import one_by_one
+from arcbase.envs.rows import one_by_one, update_rows
 
-SELECT, LAYER, EDIT, VIEW = range(4)  # what random programs are put together from
+SELECT, LAYER, EDIT, RESHAPE = range(4)  # what random programs are put together from
 SUBMIT, LOOK = 0, 1
+_CHUNK = 4  # scenes that an action is applied to together. Most tasks have no more.
 
 _BUILT_IN: dict[Callable[[Scene], Any], int] = {
     selecting.select: SELECT,
@@ -40,8 +41,8 @@ _BUILT_IN: dict[Callable[[Scene], Any], int] = {
     edits.stamp: EDIT,
     edits.combine: EDIT,
     edits.move: EDIT,
-    views.turn: VIEW,
-    views.reshape: VIEW,
+    reshaping.turn: RESHAPE,
+    reshaping.reshape: RESHAPE,
 }
 GROUPS = tuple(function.__name__ for function in _BUILT_IN)
 
@@ -49,10 +50,12 @@ GROUPS = tuple(function.__name__ for function in _BUILT_IN)
 class Group:
     """The operations of one function. They share their work, so all are computed together."""
 
-    def __init__(self, function: Callable[[Scene], Layers | Scenes], kind: int) -> None:
-        self._function, self.kind = function, kind
-        self.names: tuple[str, ...] = ()  # known once it has been traced
+    def __init__(self, function: Callable[[Scene], Layers | Scenes], kind: int, path: str) -> None:
+        """`path` is the import path of a user's function, and empty for a built-in one."""
+        self._function, self.kind, self.path = function, kind, path
         self.results = jax.jit(self._results)
+        blank: Any = (*np.zeros((2, 4, 8), np.uint32), np.int32(0), np.zeros(2, np.int32))
+        jax.eval_shape(self.results, Scene(*blank))  # Tracing finds the names.
 
     def _results(self, scene: Scene) -> Scene:
         """With a first axis of operations on the layer, and on the grid if they change it."""
@@ -78,37 +81,62 @@ def _custom(path: str, scene: Scene) -> Scenes:
 
 @cache
 def _group(name: str) -> Group:
-    functions = dict(zip(GROUPS, _BUILT_IN, strict=True))
-    if name in functions:
-        return Group(functions[name], _BUILT_IN[functions[name]])
-    if "." not in name:
-        raise InputError(f"env.operations: there is no group {name}.{near_matches(name, GROUPS)}")
-    return Group(partial(_custom, name), EDIT)
+    for function, kind in _BUILT_IN.items():
+        if function.__name__ == name:
+            return Group(function, kind, "")
+    try:
+        return Group(partial(_custom, name), EDIT, name)
+    except Exception as error:
+        cause = str(error).partition("\n")[0]
+        raise InputError(f"env.operations: {name} cannot be traced: {cause}") from error
+
+
+def _named(name: str, listed: Sequence[str]) -> list[tuple[Group, str]]:
+    """The operations that one of the listed names stands for."""
+    if name == "all":
+        return [(group, each) for group in map(_group, GROUPS) for each in group.names]
+    if name in GROUPS or "." in name:
+        group = _group(name)
+        # `stamp` is a group and one of its operations. Beside another of those, it is the latter.
+        single = name in group.names and len({*listed} & {*group.names}) > 1
+        return [(group, each) for each in ([name] if single else group.names)]
+    for group in map(_group, GROUPS):
+        if name in group.names:
+            return [(group, name)]
+    hint = near_matches(name, [*GROUPS, *(each for _, each in _named("all", ()))])
+    raise InputError(f"env.operations: there is no group or operation {name}.{hint}")
 
 
 @dataclass(frozen=True)
 class Operations:
-    """Submitting and looking change nothing. The other actions follow them, by group."""
+    """Submitting and looking change nothing. The chosen operations are the actions after them."""
 
-    chosen: tuple[str, ...]  # names of built-in groups, or import paths of a user's functions
+    chosen: tuple[tuple[Group, str], ...]
 
-    @cached_property
+    @classmethod
+    def of(cls, listed: Sequence[str]) -> "Operations":
+        """From names of groups and of operations, and import paths of a user's functions."""
+        found = cls((*dict.fromkeys(each for name in listed for each in _named(name, listed)),))
+        if twice := [name for name in found.names if found.names.count(name) > 1]:
+            raise InputError(f"env.operations: two are called {twice[0]}. Rename your function.")
+        return found
+
+    @property
     def groups(self) -> list[Group]:
-        blank: Any = (*np.zeros((2, 4, 8), np.uint32), np.int32(0), np.zeros(2, np.int32))
-        for name in (name for name in self.chosen if not _group(name).names):
-            try:
-                jax.eval_shape(_group(name).results, Scene(*blank))
-            except Exception as error:
-                cause = str(error).partition("\n")[0]
-                raise InputError(f"env.operations: {name} cannot be traced: {cause}") from error
-        return [*map(_group, self.chosen)]
+        return [*dict.fromkeys(group for group, _ in self.chosen)]
 
     @property
     def names(self) -> tuple[str, ...]:
-        return ("submit", "look", *(name for group in self.groups for name in group.names))
+        return ("submit", "look", *(name for _, name in self.chosen))
+
+    @property
+    def rows(self) -> np.ndarray:
+        """Each action's place among all the `results`."""
+        every = [(group, name) for group in self.groups for name in group.names]
+        return np.array([SUBMIT, LOOK, *(2 + every.index(each) for each in self.chosen)], np.int32)
 
     def results(self, scene: Scene) -> list[Scene]:
-        """Of every action, by group."""
+        """Of submitting and looking, and then of each group, whole."""
         unchanged = scene._replace(layer=jnp.stack([scene.layer] * 2))
         return [unchanged, *(group.results(scene) for group in self.groups)]
 
@@ -128,12 +156,16 @@ def _apply(operations: Operations, scenes: Scene, action: Array) -> tuple[Scene,
         return scene._replace(grid=grid, layer=results.layer[place])
 
     @one_by_one
-    def chosen(scenes: Scene, action: Array) -> Scene:
-        index = (action >= starts).sum() - 1
+    def chosen(scenes: Scene, row: Array) -> Scene:
+        index = (row >= starts).sum() - 1
         branches = [jax.vmap(partial(of_group, group), (0, None)) for group in operations.groups]
-        place = action - jnp.asarray(starts)[index]
-        return jax.lax.switch(index, [lambda scenes, _: scenes, *branches], scenes, place)
 
-    after = chosen(scenes, action)
+        def changed(some: Scene) -> Scene:
+            place = row - jnp.asarray(starts)[index]
+            return jax.lax.switch(index, [lambda some, _: some, *branches], some, place)
+
+        return update_rows(scenes.grid.any((1, 2)), changed, scenes, scenes, _CHUNK)
+
+    after = chosen(scenes, jnp.asarray(operations.rows)[action])
     exists = after.grid.any((1, 2))
     return jax.vmap(choose)(exists, after, scenes), exists

@@ -15,7 +15,7 @@ from arcbase.envs.arc_task.operations.layers import SYMMETRIES
 from arcbase.envs.arc_task.scene import Scene, Scenes
 
 # What each does with the rows, and with the columns.
-_VIEWS = {
+_SHAPES = {
     "crop to the layer": ("box", "box"),
     "crop inside the layer": ("inside box", "inside box"),
     "drop lines without the layer": ("with layer", "with layer"),
@@ -110,19 +110,19 @@ def _resampled(scene: Scene, sources: Image, ways: list[tuple[str, str]]) -> Ima
 
 def reshape(scene: Scene) -> Scenes:
     parts = [part for two in _SPLITS.values() for part in two]
-    ways = [*_VIEWS.values(), *parts, ("repeat by itself",) * 2, ("by itself",) * 2]
+    ways = [*_SHAPES.values(), *parts, ("repeat by itself",) * 2, ("by itself",) * 2]
     sources = jnp.stack([scene.grid] * (len(ways) - 1) + [scene.layer])
     *_, copies, enlarged = made = _resampled(scene, sources, ways)
     scenes = jax.vmap(scene.with_grid)(made)
-    firsts = jax.tree.map(lambda x: x[len(_VIEWS) : -2 : 2], scenes)
-    seconds = scenes.layer[len(_VIEWS) + 1 : -2 : 2]
+    firsts = jax.tree.map(lambda x: x[len(_SHAPES) : -2 : 2], scenes)
+    seconds = scenes.layer[len(_SHAPES) + 1 : -2 : 2]
     blank = images.solid(scene.background) & cells(copies)
     height, width = images.size(scene.grid)
     layout = images.layout(blank)
     doubled = layout.rectangle(Box(0, 0, 2 * height, jnp.minimum(2 * width, layout.n)))
     doubled = over(scene.grid, images.solid(scene.background) & doubled)
     return {
-        tuple(_VIEWS): jax.tree.map(lambda x: x[: len(_VIEWS)], scenes),
+        tuple(_SHAPES): jax.tree.map(lambda x: x[: len(_SHAPES)], scenes),
         tuple(_SPLITS): firsts._replace(layer=seconds & cells(firsts.grid)[:, None]),
         "copy the grid into each cell of the layer": scene.with_grid(
             over(copies & cells(enlarged), blank)

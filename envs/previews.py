@@ -1,0 +1,26 @@
+"""For an environment that tries every action in each step, and can tell a search what it found."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from jax import Array
+
+from arcbase.envs.spaces import Discrete
+
+
+class Preview(NamedTuple):
+    """What each of the A actions would lead to. A digest is a u32, equal for equal things."""
+
+    reward: Array  # f32[A]
+    ends: Array  # bool[A]
+    digest: Array  # u32[A], of the part of the next state that rewards depend on
+    variant: Array  # u32[A], of all of it
+    answer: Array  # u32[A], of the answer that it holds
+    flawed: Array  # bool[A]: that answer ranks after others with the same return
+
+
+@dataclass(frozen=True)
+class PreviewedActions(Discrete):
+    """Each timestep's `extras` has their `preview`, and the `outcome` so far."""
+
+    names: tuple[str, ...]
