@@ -103,7 +103,8 @@ class BeamSearch(Frozen):
     def search(self, params: Params, root: EnvState, key: Array, greedy: bool) -> Array:
         """The actions of the best episodes found, i32[K, T]. The best fills any spare rows.
 
-        It stops when two answers are good enough, or one depth after the first.
+        It stops when two answers are good enough, or after one more, narrow depth than the first
+        needed.
         """
         width, limit = self.beam_width, self.spec.max_episode_steps
 
@@ -117,6 +118,7 @@ class BeamSearch(Frozen):
             if not greedy:
                 scores += jax.random.gumbel(jax.random.fold_in(key, depth), scores.shape)
             chosen, needed, digests = _select(scores, nodes.preview, seen, width)
+            needed &= (good(before) == 0) | (np.arange(width) < _CHUNK)
             empty = nodes._replace(log_probs=jnp.full_like(nodes.log_probs, RULED_OUT))
             expand = partial(self._children, params, nodes, depth)
             nodes = update_rows(needed, expand, chosen, empty, min(width, _CHUNK))
