@@ -15,6 +15,7 @@ class Preview(NamedTuple):
     ends: Array  # bool[A]
     digest: Array  # u32[A], of the part of the next state that rewards depend on
     variant: Array  # u32[A], of all of it
+    first: Array  # i32[A], the first action in the list that has this `digest`
     answer: Array  # u32[A], of the answer that it holds
     flawed: Array  # bool[A]: that answer ranks after others with the same return
 

@@ -144,14 +144,18 @@ class BeamSearch(Frozen):
         parent, action = jnp.divmod(chosen, nodes.log_probs.shape[1])
         before = jax.tree.map(itemgetter(parent), nodes)
         state, timestep = jax.vmap(self.env_model.step)(before.state, action)
-        log_probs, value = self.guide(params, timestep.observation, timestep.action_mask)
-        ended = timestep.last()
-        only_first = jnp.where(np.arange(log_probs.shape[1]) == 0, 0, RULED_OUT)
-        log_probs = jnp.where(ended[:, None], only_first, log_probs)
+        mask, ended = timestep.action_mask, timestep.last()
+        unknown = _no_preview(fold(jnp.uint32(chosen[0]), depth), mask.shape)
+        preview, numbers = timestep.extras.get("preview", unknown), np.arange(mask.shape[1])
+
+        # No reward has taught a policy to choose among variants. They follow the first of them.
+        is_first = preview.first == numbers
+        log_probs, value = self.guide(params, timestep.observation, mask & is_first)
+        log_probs = jnp.take_along_axis(log_probs, preview.first, 1) - 1.0 * ~is_first
+        log_probs = jnp.where(mask, log_probs, RULED_OUT)
+        log_probs = jnp.where(ended[:, None], RULED_OUT * (numbers > 0), log_probs)
         log_probs += nodes.log_probs[parent, action][:, None]
 
-        unknown = _no_preview(fold(jnp.uint32(chosen[0]), depth), log_probs.shape)
-        preview = timestep.extras.get("preview", unknown)
         to_come = jnp.where(ended[:, None], 0, preview.reward)
         preview = preview._replace(reward=to_come, ends=preview.ends | ended[:, None])
         actions, reward = before.actions.at[:, depth].set(action), before.reward + timestep.reward
@@ -188,6 +192,9 @@ def _select(scores: Array, preview: Preview, seen: Array, width: int) -> tuple[A
     Variants of one state earn the same and differ in their answers. They would crowd out the other
     states, so they get an eighth of the places.
     """
+    share, is_first = -(-width // 8), preview.first == np.arange(scores.shape[1])
+    least = jax.lax.top_k(jnp.where(is_first, RULED_OUT, scores).ravel(), share)[0].min()
+    scores = jnp.where(is_first | (scores >= least), scores, RULED_OUT)
     scores, best = jax.lax.top_k(scores.ravel(), min(2 * width, scores.size))
     digests = jnp.stack([preview.digest.ravel()[best], preview.variant.ravel()[best]])
 
@@ -196,7 +203,7 @@ def _select(scores: Array, preview: Preview, seen: Array, width: int) -> tuple[A
 
     is_variant, is_copy = jax.vmap(is_known)(digests, seen)
     new = (scores > RULED_OUT / 2) & ~is_copy
-    new &= ~is_variant | (jnp.cumsum(new & is_variant) <= -(-width // 8))
+    new &= ~is_variant | (jnp.cumsum(new & is_variant) <= share)
     (kept,) = jnp.nonzero(new, size=width)
     return best[kept], np.arange(width) < new.sum(), digests[:, kept]
 
@@ -204,7 +211,8 @@ def _select(scores: Array, preview: Preview, seen: Array, width: int) -> tuple[A
 def _no_preview(seed: Array, shape: tuple[int, ...]) -> Preview:
     """No action is known to end, and every result is taken to be new."""
     apart, never = words(seed, *shape), jnp.zeros(shape, bool)
-    return Preview(jnp.zeros(shape), never, apart, apart, apart, never)
+    itself = jnp.broadcast_to(jnp.arange(shape[-1]), shape)
+    return Preview(jnp.zeros(shape), never, apart, apart, itself, apart, never)
 
 
 def _repeated[T](one: T, count: int) -> T:

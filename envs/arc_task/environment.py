@@ -55,9 +55,11 @@ class State(struct.PyTreeNode):
     program: Array  # i32[T], the actions so far
     visited: Array  # u32[T], a digest of each state so far
     skips: Array  # i32, how often an operation has had no result on a test input
+    variants: Array  # i32, how many of the actions so far were variants
     best: Array  # f32, the most progress so far
     fit: Array  # f32[A, NUM_FEATURES]
     mask: Array  # bool[A]
+    is_variant: Array  # bool[A]: an action before it does the same on the demonstrations
     origin: Any = None  # of a training task
 
 
@@ -99,13 +101,15 @@ class TaskEnv(TaskEnvironment):
             program=jnp.zeros(self.max_episode_steps, jnp.int32),
             visited=jnp.zeros(self.max_episode_steps, jnp.uint32),
             skips=jnp.int32(0),
+            variants=jnp.int32(0),
             best=jnp.float32(0),
             fit=jnp.zeros((count, NUM_FEATURES * self.shows_fit)),
             mask=jnp.arange(count) == LOOK,
+            is_variant=jnp.zeros(count, bool),
             origin=origin,
         )
         apart, never = jnp.arange(count, dtype="u4"), jnp.zeros(count, bool)
-        preview = Preview(jnp.zeros(count), never, apart, apart, apart, never)
+        preview = Preview(jnp.zeros(count), never, apart, apart, jnp.int32(apart), apart, never)
         return state, self._timestep(state, params, 0.0, False, preview)
 
     def step(self, state: State, action: Array, params: TaskTable) -> tuple[State, TimeStep]:
@@ -115,23 +119,26 @@ class TaskEnv(TaskEnvironment):
         # Of the actions with one result on every grid, the first stands for all.
         repeated = jnp.tril(ahead.variant[:, None] == ahead.variant, -1).any(1)
         mask = ahead.possible & ~repeated & (ahead.digest[:, None] != visited).all(1)
-        wrong = self._wrong(state, scenes.grid)
+        actions, wrong = np.arange(len(mask)), self._wrong(state, scenes.grid)
+        first = jnp.where(ahead.digest[:, None] == ahead.digest, actions, len(mask)).min(1)
         after = state.replace(
             scenes=scenes,
             steps=state.steps + 1,
             program=state.program.at[state.steps].set(action, mode="drop"),
             visited=visited,
             skips=state.skips + (is_test(scenes, state.outputs) & ~exists).sum(),
+            variants=state.variants + state.is_variant[action],
             best=jnp.maximum(state.best, self._progress(state, wrong)),
             fit=ahead.fit if self.shows_fit else state.fit,
             mask=mask.at[SUBMIT].set(True),
+            is_variant=first != actions,
         )
-        next_pay = self._pay(after, jnp.arange(len(mask)), ahead.wrong)
+        next_pay = self._pay(after, actions, ahead.wrong)
         flawed = ahead.skipped | (after.skips > 0)
-        preview = Preview(*next_pay, ahead.digest, ahead.variant, ahead.answer, flawed)
+        preview = Preview(*next_pay, ahead.digest, ahead.variant, first, ahead.answer, flawed)
         return after, self._timestep(after, params, *self._pay(state, action, wrong), preview)
 
-    def _pay(self, state: State, action: Array, wrong: Array) -> tuple[Array, Array]:
+    def _pay(self, state: State, action: Any, wrong: Array) -> tuple[Array, Array]:
         """The reward for an action that leaves so many wrong cells, and whether the episode ends.
 
         Only new progress is paid, so trying costs nothing. An exact fit pays 1.
@@ -173,6 +180,7 @@ class TaskEnv(TaskEnvironment):
                 "is_test": is_test(state.scenes, state.outputs),
                 "program": state.program,
                 "skips": state.skips,
+                "variants": state.variants,
                 "metrics": self.metrics(state) | so_far,
             },
             "preview": preview,
@@ -211,7 +219,9 @@ class TaskEnv(TaskEnvironment):
         tests = outcome["grids"][outcome["is_test"]]
         words = [self.operations.names[action] for action in outcome["program"] if action > LOOK]
         metrics = {name: float(x) for name, x in outcome["metrics"].items()}
-        cost = -metrics["progress"], int(outcome["skips"] > 0), len(words)
+        # No reward tells a variant from the action before it, so the order of the list does.
+        flawed, variants = int(outcome["skips"] > 0), int(outcome["variants"])
+        cost = -metrics["progress"], flawed, len(words), variants
         if fits := bool(metrics.pop("correct")):
             metrics["edits"] = len(words)
         return Attempt([*map(live, tests)], words, fits, metrics=metrics, cost=cost)

@@ -93,9 +93,11 @@ def migrated_arrays[T](arrays: Mapping[str, T]) -> dict[str, T]:
         for pattern, replacement in _RENAMED.items():
             name = re.sub(pattern, replacement, name)
         found.setdefault(name, array)
-        if name.endswith(".num_demonstrations"):  # `env=arc_task` trains without test inputs.
-            zeros: Any = np.zeros_like(array)
-            found.setdefault(name.replace("num_demonstrations", "skips"), zeros)
+    # `env=arc_task` has gained these. They are about test inputs, and training has none.
+    for state in [x.removesuffix("visited") for x in found if x.endswith(".visited")]:
+        for new, like in {"skips": "steps", "variants": "steps", "is_variant": "mask"}.items():
+            if state + like in found:
+                found.setdefault(state + new, np.zeros_like(found[state + like]))  # type: ignore[arg-type]
     return found
 
 

@@ -95,6 +95,11 @@ def test_actions_are_merged_only_if_they_agree_on_every_test_input_too():
     assert allowed(apart) - allowed(alike) >= {"select the rarest colour"}
     assert "select blue" in allowed(alike) & allowed(apart)
     np.testing.assert_array_equal(alike.observation["fit"], apart.observation["fit"])
+    selections = "select blue", "select the rarest colour"
+    ends = (play(3, "look", name, "paint green")[-1].extras["outcome"] for name in selections)
+    first, variant = (built()[0].attempt(jax.device_get(end)) for end in ends)
+    assert (variant.fits, variant.grids[1].tolist()) == (True, [[1, 1, 3, 0]])
+    assert first.cost < variant.cost
     alike, apart = (play(task, "look", "select blue")[-1] for task in (2, 3))
     assert allowed(apart) - allowed(alike) >= {"paint in the commonest colour"}
 

@@ -137,7 +137,7 @@ def test_the_second_attempt_is_another_grid_if_another_program_fits():
     assert [grids(x) for x in found[:2]] == [[[[2, 1], [4, 3]]], [[[4, 3], [2, 1]]]]
     # These programs part in their first step: blue is the rarest colour in the demonstration only.
     found = attempts("wide", [([[1, 2, 2, 0]], [[3, 2, 2, 0]])], [[1, 1, 2, 0]])
-    assert sorted(grids(x) for x in found[:2]) == [[[[1, 1, 3, 0]]], [[[3, 3, 2, 0]]]]
+    assert [grids(x) for x in found[:2]] == [[[[3, 3, 2, 0]]], [[[1, 1, 3, 0]]]]
     assert found[0].fits and found[1].fits
 
 
