@@ -10,6 +10,8 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
+import numpy as np
+
 from arcbase.envs.formats import format_3_operations
 from arcbase.envs.settings import key_of
 
