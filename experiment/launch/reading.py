@@ -112,7 +112,7 @@ class Folder(ConfigSource):
         file = self._file(config_path)
         try:
             with file.open("rb") as stream:
-                root = yaml.compose(stream, yaml.SafeLoader)
+                root: Any = yaml.compose(stream, yaml.SafeLoader)
             package = _header(file, root.start_mark.index if root else file.stat().st_size)
             key = package or ".".join(PurePosixPath(config_path).parent.parts)
             if not root or root.tag.endswith(":null"):
