@@ -115,8 +115,8 @@ def demonstrations_shown(dataset: Dataset) -> list[Pair] | None:
         grids, progress = steps.get("observations_grids"), steps.get("observations_progress")
         if grids is None or progress is None or progress[0].any():
             return None
-        pairs = (Pair(live(slot[..., 0]), live(slot[..., 2])) for slot in grids[0])
-        found += [pair for pair in pairs if np.size(pair.output)]
+        given = (slot for slot in grids[0] if slot[0, 0, 2] >= 0)  # The others have no output.
+        found += [Pair(live(slot[..., 0]), live(slot[..., 2])) for slot in given]
     return _distinct(found)
 
 

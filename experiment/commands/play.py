@@ -46,9 +46,9 @@ def main(argv: list[str] | None = None) -> None:
         dataset = _played(task, pair, args.custom)
         if args.save and dataset:
             write_dataset(args.save, dataset)
-            console.say(f"Saved {dataset.num_steps} steps in {args.save}")
+            console.say(valid_text(f"Saved {dataset.num_steps} steps in {args.save}"))
         elif args.save:
-            console.say(f"No action was played, so {args.save} is not written.")
+            console.say(valid_text(f"No action was played, so {args.save} is not written."))
 
 
 def _task(name: str) -> Task:

@@ -116,7 +116,7 @@ def _of_dataset(args: argparse.Namespace) -> tuple[Path, str, Iterable[Replay]]:
     file = Path(args.run)
     dataset = read_dataset(file)
     if dataset.settings is None:
-        raise InputError(f"{file} holds no ARC tasks. `pixi run evaluate --dataset` writes them.")
+        raise InputError(f"{file} cannot be drawn: it is not a `--dataset` of a run on env=arc.")
     episodes = dataset.episodes
     if args.task is not None:
         tasks = list({task.name: task for task in dataset.tasks}.values())

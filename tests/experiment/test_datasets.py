@@ -475,6 +475,16 @@ def test_plain_arrays_of_arc_hold_the_pairs_that_were_played(tmp_path):
     assert all(each.output is None for task in data.tasks for each in task.tests)
 
 
+def test_plain_arrays_of_format_3_have_only_their_tasks_names(tmp_path):
+    stored = to_arrays(plain(A, SECOND.output, end=FIRST.input))
+    later = "tasks", "settings", "episode_task_index", "episode_pair", "episode_so", "episode_an"
+    stored = {name: x for name, x in stored.items() if not name.startswith(later)}
+    np.savez(tmp_path / "old.npz", **stored | {"episode_seed": [7], "answer_shown": True})
+    data = read_dataset(tmp_path / "old.npz")
+    assert data.episodes[0][:4] == (NAMED, -1, "seed 7", True)
+    assert learned(set_up(*on_tasks(tmp_path, data))) == listed(SECOND)
+
+
 def unpacked(name, folder):
     shutil.unpack_archive(ROOT / f"tests/fixtures/{name}.tar.xz", folder, filter="data")
     return folder / "episodes.npz"
