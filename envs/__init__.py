@@ -1,5 +1,8 @@
 """Environments as pure JAX functions. docs/api.md shows how to use them."""
 
+from importlib import import_module
+from typing import Any
+
 from arcbase.envs.arc.build import make
 from arcbase.envs.arc.operations import Op
 from arcbase.envs.errors import InputError
@@ -7,7 +10,6 @@ from arcbase.envs.interface import TimeStep
 from arcbase.envs.registry import (
     create_jumanji_env,
     make_env,
-    make_task_env,
     to_gymnasium,
     to_gymnasium_vector,
     to_stoa,
@@ -15,7 +17,6 @@ from arcbase.envs.registry import (
 from arcbase.envs.samplers import TaskSampler
 from arcbase.envs.tasks.attempts import Attempt
 from arcbase.envs.tasks.scenarios import available_task_ids
-from arcbase.envs.trials import Trials
 from arcbase.envs.wrappers import AutoReset, EpisodeMetrics, FlatActions, Wrapper
 
 __all__ = [
@@ -38,3 +39,11 @@ __all__ = [
     "to_gymnasium_vector",
     "to_stoa",
 ]
+
+_ON_DEMAND = {"Trials": "arcbase.envs.trials", "make_task_env": "arcbase.envs.arc_task.build"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _ON_DEMAND:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(_ON_DEMAND[name]), name)

@@ -76,11 +76,6 @@ def wrapped(built: Built, wrappers: Wrappers) -> Built:
     return EpisodeMetrics(env), params
 
 
-def make_task_env(scenario: str | Mapping[str, Any], **settings: Any) -> Built:
-    """As `make`, for whole tasks as they are. It takes `path`, `tasks` and the keys of arc_task."""
-    return resolve_name("arcbase.envs.arc_task.build:make_task_env")(scenario, **settings)
-
-
 def to_stoa(env: Environment, params: Any) -> Any:
     """The result of `make` as an environment of Stoa's, for its wrappers and Stoix's agents."""
     return resolve_name("arcbase.envs.stoa_adapter:StoaEnv")(env, params)  # It is an extra.

@@ -14,8 +14,6 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from arcbase.envs.tasks.jax_grids import size_of
-
 SIDES = 6, 10, 15, 21  # and the canvas's own
 CELLS_PER_CHUNK = 2048  # few enough to stay in the cache
 
@@ -29,7 +27,7 @@ def is_worth_cropping(canvas: int) -> bool:
 
 def live_sizes(observation: Array) -> Array:
     """i32[B, 2, C]: each channel's height and width."""
-    return jax.vmap(jax.vmap(size_of, -1, -1))(observation)
+    return jnp.stack([(observation[:, :, 0] >= 0).sum(1), (observation[:, 0] >= 0).sum(1)], 1)
 
 
 @partial(jax.custom_vjp, nondiff_argnums=(0,))

@@ -13,7 +13,7 @@ from recipes.runs import Runs
 
 _PLACES = {f"Episode {n}": f"accuracy_in_episode_{n}" for n in range(1, 5)}  # of a trial
 KEPT = "accuracy", "success_rate", "truncation_rate", "episode_length", "steps_per_second"
-_GPU_SIZES = "env.scenario.name=Mini-all arch.total_num_envs=8192 arch.total_timesteps=3.2e6"
+_GPU_SIZES = "env.scenario.name=Mini-all arch=gpu"
 _OTHERS = "AGI1-eval", "AGI2-eval"
 LEVELS = "entry", "easy", "medium", "hard", "multiple_solutions"  # AGI1-train has no tedious task.
 _FULL_SIZE = "env.scenario.name=AGI1-train arch.num_evaluation=1"

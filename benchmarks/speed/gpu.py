@@ -11,20 +11,19 @@ from unittest.mock import patch
 import jax
 import numpy as np
 from jax.experimental import topologies
-from measuring import ROOT, Row
+from measuring import Row
 
 from arcbase.experiment.launch.composition import load_config
 from arcbase.experiment.launch.prepare import prepare
 from arcbase.experiment.launch.process import explained_errors
 from arcbase.experiment.training import per_task, trainer
 
-PRESETS = sorted(f"experiment={path.stem}" for path in (ROOT / "configs/experiment").iterdir())
 PUBLISHED = (
     "arch=gpu",
     "arch=gpu env.scenario.name=AGI1-train",
     "arch=gpu env.scenario.name=AGI1-train agent=dqn",
     "arch=gpu env=arc_task env.scenario.name=AGI1-train",
-    *PRESETS,
+    "arch=gpu env=arc_rules env.scenario.name=Mini-dev",
 )
 UNKNOWN_TRIPS = 3  # of a loop whose length depends on the data
 H100 = """

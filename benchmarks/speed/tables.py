@@ -219,22 +219,16 @@ def beside_release(rows: list[Row]) -> str:
     )
 
 
-def gpu_presets(rows: list[Row]) -> str:
-    needs = [row["gb"] for row in rows if row["overrides"].startswith("experiment=")]
-    return f"Of the {len(needs)} presets, the largest update needs {max(needs, default=0):.1f} GB."
-
-
 def gpu(rows: list[Row]) -> str:
     lines = [
         [
             f"`{row['overrides']}`" if row["overrides"] else "None",
-            *(row["card_gb"], f"{row['num_envs']:,}", f"{row['gb']:.2f}"),
+            *(f"{row['num_envs']:,}", f"{row['gb']:.2f}"),
             f"{1024 * row['launches'] / row['steps_per_update']:,.0f}",
         ]
         for row in rows
-        if not row["overrides"].startswith("experiment=")
     ]
-    headings = "Overrides", "The card's GB", "Environments", "GB needed", "Launches for 1,024 steps"
+    headings = "Overrides", "Environments", "GB needed", "Launches for 1,024 steps"
     return markdown_table(headings, lines)
 
 

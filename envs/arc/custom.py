@@ -14,11 +14,12 @@ from arcbase.envs.arc import grids
 from arcbase.envs.arc.boards import Board, Layout
 from arcbase.envs.arc.grids import NUM_COLOURS, Grid
 from arcbase.envs.errors import InputError
-from arcbase.envs.tasks.jax_grids import fallen
 
 
 def gravity(grid: Array, selection: Array) -> Array:
     """An operation: every coloured cell of the grid falls to the bottom, whatever is selected."""
+    from arcbase.envs.tasks.jax_grids import fallen  # Most runs do without these routines.
+
     return fallen(grid, grid > 0)
 
 

@@ -14,7 +14,6 @@ from pydantic import Field, PositiveFloat, model_validator
 
 from arcbase.envs.errors import InputError, near_matches
 from arcbase.envs.settings import Settings
-from arcbase.envs.tasks.arcle_tasks import random_tasks, small_tasks
 from arcbase.envs.tasks.files import Task, Tasks, parse_task, read_tasks, skipped_from, valid_text
 from arcbase.envs.tasks.parsing import MAX_SIDE, read_json
 
@@ -287,6 +286,8 @@ def _agi(family: str) -> Family:
 
 @cache
 def _arcle() -> Family:
+    from arcbase.envs.tasks.arcle_tasks import random_tasks, small_tasks
+
     groups = {
         "random": random_tasks("random", count=16, num_pairs=1000, seed=0),
         "random_eval": random_tasks("random_eval", count=1, num_pairs=256, seed=1),

@@ -41,9 +41,6 @@ _SILENT_SECONDS = 15  # after which JAX takes a process for dead, and ends the o
 @contextmanager
 def together(settings: Distributed) -> Iterator[None]:
     """Waits for the other processes. If one of them fails within the block, all end and say why."""
-    if settings.num_processes == 1:
-        yield
-        return
     if not jax.distributed.is_initialized():
         _join(settings)
     store: Any = global_state.client
@@ -111,26 +108,22 @@ def _join(settings: Distributed) -> None:
 
 def from_leader(values: dict[str, Any]) -> dict[str, Any]:
     """Process 0's, which must be fit for JSON."""
-    if jax.process_count() == 1:
-        return values
     text = np.frombuffer(json.dumps(values).encode(), np.uint8)
     return json.loads(_shared(np.resize(text, _shared(np.array([len(text)])))).tobytes())
 
 
 def check_same_experiment(values: Mapping[str, Any], data: Mapping[str, Any]) -> None:
-    if jax.process_count() > 1:
-        fixed = sorted((key, str(value)) for key, value in flatten(values) if not is_free(key))
-        digest = hashlib.sha256(repr((fixed, data)).encode()).digest()
-        everyones = process_allgather(np.frombuffer(digest, np.uint8))
-        if (everyones != everyones[0]).any():
-            raise InputError("The processes have different configs or tasks. Give all the same.")
+    fixed = sorted((key, str(value)) for key, value in flatten(values) if not is_free(key))
+    digest = hashlib.sha256(repr((fixed, data)).encode()).digest()
+    everyones = process_allgather(np.frombuffer(digest, np.uint8))
+    if (everyones != everyones[0]).any():
+        raise InputError("The processes have different configs or tasks. Give all the same.")
 
 
 def announce(state: TrainState, first: int, stop: int, planned: int) -> None:
     """Before each `trainer.train`. The followers take our state, which may be a restored one."""
-    if jax.process_count() > 1:
-        _order(True, first, stop, planned)
-        _shared(state if first == stop else state.totals)
+    _order(True, first, stop, planned)
+    _shared(state if first == stop else state.totals)
 
 
 def follow(parts: Parts, mesh: Mesh, seeds: range) -> None:

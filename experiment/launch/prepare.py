@@ -20,7 +20,6 @@ from arcbase.envs.settings import find_target, instantiate
 from arcbase.envs.tasks.files import Task, task_hash
 from arcbase.envs.tasks.scenarios import Scenario
 from arcbase.experiment.answering.loop import seed_for
-from arcbase.experiment.answering.policy import Policy
 from arcbase.experiment.answering.summary import hashes_of
 from arcbase.experiment.evaluation.episodes import Evaluator
 from arcbase.experiment.launch.setup import Setup, TaskSet
@@ -176,12 +175,13 @@ class Builder:
             return TaskSet(own, fitting(Evaluator.of(*given, names * per_task)))
 
         scored, named = task_set(tasks), {name: task_set(own) for name, own in sets.items()}
-        solver, side = None, self.env.answer_side or 0
+        solver: Any = None
+        side = self.env.answer_side or 0
         if agent is None or side:
             solver = self._solver(agent, canvas, names * own_only)
             for task in (task for own in (tasks, *sets.values()) for task in own):
                 solver.check_task(task)
-        if isinstance(solver, Policy):
+        if agent and solver:
             played_on = fitting(solver.player(tasks[0])).env.describe()["canvas"]
             side = played_on if solver.canvas else side
         data |= hashes_of(tasks, sets, answered=bool(solver))
@@ -193,6 +193,8 @@ class Builder:
         given: Any = {"env": self.env, "network": self.network}
         given["num_updates"] = config.arch.total_timesteps
         if agent:
+            from arcbase.experiment.answering.policy import Policy
+
             given |= {"agent": agent, "wrappers": self.wrappers, "settings": config.evaluation}
             given |= {"own_tasks": own_tasks, "per_task": config.arch.policy_per_task}
             return Policy(**given, canvas=None if agent.ignores_canvas else canvas)

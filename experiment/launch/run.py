@@ -21,7 +21,7 @@ from arcbase.experiment.answering.contamination import TrainedOn
 from arcbase.experiment.answering.scorer import AnswerKey
 from arcbase.experiment.answering.summary import grids_of
 from arcbase.experiment.errors import explained_memory, warn
-from arcbase.experiment.launch import hosts, resuming, weights
+from arcbase.experiment.launch import resuming, weights
 from arcbase.experiment.launch.prepare import Saved, prepare
 from arcbase.experiment.launch.setup import Setup
 from arcbase.experiment.loggers import console
@@ -50,18 +50,33 @@ def run(values: Mapping[str, Any], command: Sequence[str] | None = None) -> dict
     """
     check_paths(values)
     distributed = Distributed.check(values.get("distributed", {}), "distributed")
-    with hosts.together(distributed), explained_memory(_LESS_MEMORY):
+    if distributed.num_processes == 1:
+        return _run(values, command)
+    from arcbase.experiment.launch import hosts
+
+    with hosts.together(distributed):
+        return _run(values, command, hosts)
+
+
+def _run(
+    values: Mapping[str, Any], command: Sequence[str] | None, hosts: Any = None
+) -> dict[str, Any]:
+    from_leader = hosts.from_leader if hosts else dict
+    with explained_memory(_LESS_MEMORY):
         values, leads = _with_absolute_paths(values), jax.process_index() == 0
         if command is not None:
-            values |= hosts.from_leader(resuming.kept_settings(values, command) if leads else {})
-        setup = prepare(values, Saved(**hosts.from_leader(resuming.saved(values) if leads else {})))
+            values |= from_leader(resuming.kept_settings(values, command) if leads else {})
+        setup = prepare(values, Saved(**from_leader(resuming.saved(values) if leads else {})))
         arch, budget, data = setup.config.arch, setup.budget, setup.data
-        hosts.check_same_experiment(values, data)
-        if not setup.learns and distributed.num_processes > 1:
-            raise InputError("distributed is for training, and this agent does not learn.")
+        if hosts:
+            hosts.check_same_experiment(values, data)
+            if not setup.learns:
+                raise InputError("distributed is for training, and this agent does not learn.")
         num_devices = arch.num_devices or (None if setup.learns and not setup.num_policies else 1)
         mesh = devices.make_mesh(num_devices, arch.total_num_envs)
         devices.warn_if_no_gpu()
+        if setup.learns and not setup.num_policies and "arch=gpu" not in (command or ()):
+            devices.suggest_sizes(arch.total_num_envs)
         if not leads:
             hosts.follow(setup.parts, mesh, arch.seeds)
             return {}
@@ -80,7 +95,7 @@ def run(values: Mapping[str, Any], command: Sequence[str] | None = None) -> dict
                 console.say(f"This run has finished.{extend}")
             else:
                 with stopping_at_once():
-                    _complete(setup, mesh, folder, stored, command or (), params, trained_on)
+                    _complete(setup, mesh, folder, stored, command or (), params, trained_on, hosts)
             summary = folder.summary()
     console.show_summary(summary)
     console.say(f"Run folder: {folder.path}")
@@ -115,6 +130,7 @@ def _complete(
     command: Sequence[str],
     start: Params,
     trained_on: TrainedOn,
+    hosts: Any,
 ) -> None:
     """From the newest checkpoint and answers, or else from `start`, to a folder with results."""
     config, began, loop = setup.config, time.monotonic(), None
@@ -123,7 +139,7 @@ def _complete(
         resuming.check_checkpoints(folder, setup.budget)
         sets = {name: own.evaluator for name, own in setup.sets.items()}
         given = setup.parts, setup.evaluator, mesh, config.arch, setup.budget, config.checkpoint
-        loop = Loop(*given, folder, mirror, hosts.announce, sets)
+        loop = Loop(*given, folder, mirror, hosts.announce if hosts else lambda *_: None, sets)
         loop.start(start)
     log, on = answer_log(folder.path), devices.describe_devices(mesh.devices.flat)
     console.say(f"{'Training' if loop else 'Answering'} in {folder.path} on {on}", stderr=True)

@@ -56,6 +56,11 @@ def warn_if_no_gpu() -> None:
         )
 
 
+def suggest_sizes(num_envs: int) -> None:
+    if jax.default_backend() == "gpu" and num_envs < 256:
+        warn("These sizes suit a CPU, and leave a GPU mostly idle. arch=gpu has larger ones.")
+
+
 def split_among(mesh: Mesh) -> AbstractContextManager:
     """Within it, the agents' `shard` splits a batch among the devices."""
     return jax.sharding.use_abstract_mesh(mesh.abstract_mesh) if mesh.size > 1 else nullcontext()

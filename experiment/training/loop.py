@@ -23,7 +23,6 @@ from arcbase.experiment.storage.checkpoints import Checkpoints, Place
 from arcbase.experiment.storage.run_folder import RunFolder
 from arcbase.experiment.training import snapshots, trainer
 from arcbase.experiment.training.devices import placed
-from arcbase.experiment.training.per_task import CHUNK_SECONDS, TaskTrainer
 from arcbase.experiment.training.signals import StopRequest
 from arcbase.experiment.training.update import Parts
 
@@ -99,8 +98,11 @@ class Loop:
             self.wall_origin -= float(saved.arrays["clock.wall_seconds"])
             self.train_seconds = float(saved.arrays["clock.train_seconds"])
         self.state = placed(self.mesh, state)
-        per_task = self.parts.num_policies
-        self.tasks = TaskTrainer(self.parts, self.mesh, self.state, self.arch) if per_task else None
+        self.tasks = None
+        if self.parts.num_policies:
+            from arcbase.experiment.training.per_task import TaskTrainer
+
+            self.tasks = TaskTrainer(self.parts, self.mesh, self.state, self.arch)
         # An evaluation that has lost a seed's line is played again.
         whole = sum(row["step"] == self.step for row in rows) == len(self.seeds)
         self.rows = [r for r in rows if r["step"] < self.step or (whole and r["step"] == self.step)]
@@ -152,7 +154,7 @@ class Loop:
             state, update, sound = trainer.train(self.parts, self.mesh, self.state, *bounds)
             self.state, self.update, finite = placed(self.mesh, state), int(update), bool(sound)
         seconds = time.monotonic() - began
-        self.chunk = max(1, int(CHUNK_SECONDS * (self.update - first) / seconds))
+        self.chunk = max(1, int(trainer.CHUNK_SECONDS * (self.update - first) / seconds))
         self.train_seconds, self.by_seed = self.train_seconds + seconds, {}
         if not finite:
             raise RunError(

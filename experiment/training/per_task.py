@@ -24,10 +24,9 @@ from arcbase.envs.jit import jit
 from arcbase.experiment.keys import UPDATES, key_for
 from arcbase.experiment.schema import Arch
 from arcbase.experiment.training.devices import memory_of, split_among
-from arcbase.experiment.training.trainer import TrainState, all_finite
+from arcbase.experiment.training.trainer import CHUNK_SECONDS, TrainState, all_finite
 from arcbase.experiment.training.update import Carry, Parts, Totals, update
 
-CHUNK_SECONDS = 1.0  # how often Python wakes, to move the bar and look for signals
 _USUAL_PAIRS = 4  # Nine tasks in ten have no more demonstrations.
 
 

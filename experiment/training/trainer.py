@@ -22,6 +22,8 @@ from arcbase.experiment.keys import PARAMS, RESETS, TASKS, UPDATES, key_for
 from arcbase.experiment.training.devices import split_among
 from arcbase.experiment.training.update import Carry, Parts, Totals, first_carry, update
 
+CHUNK_SECONDS = 1.0  # how often Python wakes, to move the bar and look for signals
+
 
 class TrainState(struct.PyTreeNode):
     """Its arrays have a leading axis of seeds."""

@@ -115,3 +115,16 @@ def test_processes_with_different_configs_are_refused(monkeypatch):
         hosts.check_same_experiment({"run_dir": folder, "agent": {"gamma": 0.9}}, {})
     with pytest.raises(InputError, match="different configs"):
         hosts.check_same_experiment({"run_dir": "a", "agent": {"gamma": 0.5}}, {})
+
+
+def test_a_gpu_changes_no_size_and_the_run_suggests_larger_ones(tmp_path, monkeypatch, capsys):
+    def begin(setup, *_):
+        raise SystemExit((setup.parts.agent.spec.num_envs, setup.budget.final_step))
+
+    monkeypatch.setattr("arcbase.experiment.launch.run._complete", begin)
+    monkeypatch.setattr(jax, "default_backend", lambda: "gpu")
+    for agent in ("ppo", "dqn"):
+        for own, sizes in ([], "128, 200704"), (["arch=gpu"], "2048, 3211264"):
+            with pytest.raises(SystemExit, match=sizes):
+                train(f"agent={agent}", *own, f"run_dir={tmp_path}/{agent}{len(own)}")
+            assert ("arch=gpu has larger ones" in capsys.readouterr().err) == (not own)
