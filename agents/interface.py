@@ -82,8 +82,8 @@ class Agent(struct.PyTreeNode):
         """Facts about that data. A run resumes only if they are unchanged."""
         return {}
 
-    def trained_on(self, env: Environment, env_params: EnvParams) -> Sequence[Task]:
-        """The tasks whose demonstrations it learns from, and those behind any shipped weights."""
+    def trained_on(self, env: Environment, env_params: EnvParams) -> Sequence[Task] | None:
+        """The tasks that it learns from, and those behind any shipped weights; None if unknown."""
         before = self.network.trained_on() if hasattr(self.network, "trained_on") else ()
         return [*before, *(() if isinstance(self.source, Nothing) else env.trained_on(env_params))]
 

@@ -28,9 +28,9 @@ class TrainedOn(NamedTuple):
     @classmethod
     def gathered(cls, tasks: Sequence[Task] | None, init_from: str | None) -> "TrainedOn":
         """Those of `init_from` are copied, so that the check outlives that folder."""
-        if tasks is None:
-            return cls(set(), None)
         before = cls.stored(RunFolder.existing(init_from)) if init_from else cls(set(), set())
+        if tasks is None:
+            return cls(before.pairs, None)
         own = [pair for task in tasks for pair in task.demonstrations]
         patterns = None if before.patterns is None else before.patterns | {*map(pattern, own)}
         return cls(before.pairs | {*map(fingerprint, own)}, patterns)

@@ -14,6 +14,7 @@ import jax
 import platformdirs
 
 from arcbase.envs import InputError
+from arcbase.envs.tasks.files import valid_text
 from arcbase.experiment.errors import RunError, warn
 from arcbase.experiment.launch.composition import CONFIG_ERRORS, explain
 
@@ -62,7 +63,7 @@ def explained_errors() -> Iterator[None]:
         yield
     except (InputError, RunError, *CONFIG_ERRORS) as error:
         message = explain(error) if isinstance(error, CONFIG_ERRORS) else error
-        print(f"Error: {message}", file=sys.stderr)
+        print("\n".join(map(valid_text, f"Error: {message}".split("\n"))), file=sys.stderr)
         sys.exit(1 if isinstance(error, RunError) else 2)
     except KeyboardInterrupt:
         sys.exit(130)

@@ -88,6 +88,13 @@ def migrated_record(record: Mapping[str, Any]) -> dict[str, Any]:
     return {**record, "pinned": {"operations": names}}
 
 
+def miscounted_training(record: Mapping[str, Any]) -> bool:
+    """Before format 4, an offline agent on whole tasks recorded its scenario, not its data set."""
+    config = record.get("config") or {"env": {}}
+    offline = config["env"].get("name") == "arc_task" and config["agent"].get("dataset")
+    return bool(offline) and record["format_version"] < 4
+
+
 def migrated_arrays[T](arrays: Mapping[str, T]) -> dict[str, T]:
     """Each under today's name. It keeps its own too, which a user's agent may have chosen."""
     found = dict(arrays)

@@ -21,7 +21,11 @@ from arcbase.envs.settings import flatten, is_within
 from arcbase.experiment.errors import cannot_write, warn
 from arcbase.experiment.schema import Config, is_task_path
 from arcbase.experiment.storage import contents, locks
-from arcbase.experiment.storage.migrations import migrated_config, migrated_record
+from arcbase.experiment.storage.migrations import (
+    migrated_config,
+    migrated_record,
+    miscounted_training,
+)
 
 # Keys that belong to one launch of a run, and are not stored with it.
 LAUNCH_KEYS = ("distributed", "objective")
@@ -119,7 +123,9 @@ class RunFolder:
 
     def training_patterns(self) -> set[str] | None:
         """The same, blind to symmetry and colour. None if one of those runs did not keep them."""
-        if not (self.path / "training_patterns.json").exists():
+        if not (self.path / "training_patterns.json").exists() or miscounted_training(
+            self.record()
+        ):
             return None
         return set(self._read("training_patterns.json", json.loads, contents.Fingerprints))
 
