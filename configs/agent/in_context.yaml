@@ -7,6 +7,7 @@ agent:
   name: in_context
   _target_: arcbase.agents.in_context.agent.Frozen
   pretrained: true
+  untrained: false  # If true, it may play random weights, as a control.
   vote_symmetries: false  # If true, evaluation reads a task through all eight, and they vote.
   rollout_steps: 1
 arch:
