@@ -86,12 +86,12 @@ class Learner(Agent):
     def ranks_outcomes(self) -> bool:
         return hasattr(self.model, "best_grids")
 
-    def best_outcomes(self, params: Params, observation: Obs, key: Array | None = None) -> Array:
+    def best_outcomes(self, params: Params, observation: Obs, key: Array) -> Any:
         return self.model.best_grids(params, observation)
 
     def initial_state(self, params: Params, observation: Obs, training: bool) -> PolicyState:
         paints = self.ranks_outcomes and not training
-        return self.best_outcomes(params, observation) if paints else None
+        return self.model.best_grids(params, observation) if paints else None
 
     def play_with_state(
         self, params: Params, state: PolicyState, obs: Obs, mask: Array, key: Array, greedy: bool

@@ -55,7 +55,9 @@ class Search(Solver):
         def after(program: Program, pair: Pair) -> tuple[np.ndarray, np.ndarray]:
             spare = [[Op.SUBMIT, 0, 0, 0, 0]] * (self.max_length - len(program))
             grids = (padded(grid, canvas) for grid in pair)
-            return jax.device_get(_after(*built, np.int32(program + spare), boxes, *grids))
+            return jax.device_get(
+                _after(*built, np.array(program + spare, np.int32), boxes, *grids)
+            )
 
         def mean_similarity(program: Program) -> np.ndarray:
             each = (after(program, pair)[1].astype(float) for pair in task.demonstrations)

@@ -125,7 +125,7 @@ class Vote(Solver):
 
         Equal grids add their weights. The input itself comes last.
         """
-        weighted = []
+        weighted: list[tuple[Grid, float]] = []
         if made:
             grids, bits = [grid for grid, _ in made], np.array([bits for _, bits in made])
             trust = 2 ** ((self.even_bits - bits.min()) / 16).clip(-20, 20)

@@ -36,7 +36,7 @@ class InContext(Learner):
     def ranks_outcomes(self) -> bool:
         return True
 
-    def best_outcomes(self, params: Params, observation: Obs, key: Array | None = None) -> Array:
+    def best_outcomes(self, params: Params, observation: Obs, key: Array) -> Array:
         return painting.best_two(self.initial_state(params, observation, training=False))
 
     def answer_side(self, task: Task, bound: int) -> int:
