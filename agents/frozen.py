@@ -46,7 +46,8 @@ class Frozen(Learner):
             self.network.check_untrained(self)
 
     def describe(self) -> dict[str, Any]:
-        return {"untrained": True} if self.untrained and not self.has_shipped_weights else {}
+        is_random = self.untrained and not self.has_shipped_weights
+        return super().describe() | ({"untrained": True} if is_random else {})
 
     def init(self, params: Params) -> AgentState:
         return AgentState(params)

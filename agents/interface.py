@@ -134,7 +134,7 @@ class Agent(struct.PyTreeNode):
 
     def answer_side(self, task: Task, bound: int) -> int:
         """The canvas that its answers to the task can need, if it `ignores_canvas`."""
-        return bound
+        return max(bound, self.spec.test_canvas or 1)
 
     @property
     def ranks_outcomes(self) -> bool:

@@ -86,6 +86,10 @@ class Learner(Agent):
     def ranks_outcomes(self) -> bool:
         return hasattr(self.model, "best_grids")
 
+    def answer_side(self, task: Any, bound: int) -> int:
+        """Such a model has weights for each size up to its `test_canvas`."""
+        return (self.ranks_outcomes and self.spec.test_canvas) or super().answer_side(task, bound)
+
     def best_outcomes(self, params: Params, observation: Obs, key: Array) -> Any:
         return self.model.best_grids(params, observation)
 

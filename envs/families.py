@@ -44,7 +44,7 @@ class EnvSettings(Settings):
         """The keys that weights depend on by position, in full, for a run to store."""
         return {}
 
-    def spec_fields(self, env: Any, own_size: bool) -> dict[str, Any]:
+    def spec_fields(self, env: Any, own_size: bool, answered: Sequence[Scenario]) -> dict[str, Any]:
         """What an agent's `Spec` says about the tasks."""
         return {}
 

@@ -128,14 +128,16 @@ class ArcConfig(EnvSettings):
     def canvas_for(
         self, tasks: Sequence[Task], answered: Sequence[Scenario] = (), saved: int | None = None
     ) -> int:
-        """The room for answers follows from a scenario's format, never from its test outputs."""
         needs = [(task.side, f"the task {task.name}") for task in tasks]
         side, name = max(needs + [(MIN_CANVAS, self.scenario.name)] * self.endless)
         if self.canvas is not None and self.canvas < side:
             raise InputError(f"A canvas of {self.canvas} is too small: {name} needs {side}.")
-        room = (min(self.answer_side or 1, largest_side(each)) for each in answered)
         usual = own_canvas(side) if self._per_task else side
-        return self.canvas or (max(side, saved) if saved else max([usual, *room]))
+        return self.canvas or (max(side, saved) if saved else max(usual, self._room_for(answered)))
+
+    def _room_for(self, answered: Sequence[Scenario]) -> int:
+        """It follows from the scenarios' formats, and never from their test outputs."""
+        return min(self.answer_side or 1, max(map(largest_side, answered), default=1))
 
     def for_training(self, tasks: Sequence[Task], canvas: int) -> Built:
         if self.endless:
@@ -156,10 +158,12 @@ class ArcConfig(EnvSettings):
         env, params = self._built([task], canvas, context_pairs=slots)
         return env, params.replace(pairs=params.pairs.replace(task=params.pairs.task + place))
 
-    def spec_fields(self, env: ArcEnv, own_size: bool) -> dict[str, Any]:
+    def spec_fields(
+        self, env: ArcEnv, own_size: bool, answered: Sequence[Scenario]
+    ) -> dict[str, Any]:
         augmented = self.augmentation.symmetries or self.augmentation.colours
         counts = (len(pairs) for task in env.tasks for pairs in (task.demonstrations, task.tests))
-        test_canvas = max(env.layout.n, self.answer_side or 1)
+        test_canvas = max(env.layout.n, self._room_for(answered))
         return {
             "num_task_vectors": len(env.tasks) if env.channels.task_index else None,
             "max_inputs": max(counts) if self._per_task and not augmented else None,

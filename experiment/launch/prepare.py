@@ -116,7 +116,7 @@ class Builder:
             return None
         env, params = built
         spaces = env.observation_space(params), env.action_space(params)
-        own = self.env.spec_fields(env.unwrapped, arch.own_size)
+        own = self.env.spec_fields(env.unwrapped, arch.own_size, self.scenarios())
         spec = Spec(*spaces, env.max_episode_steps, arch.total_num_envs, **own)
         given = {"spec": spec, "network": self.network, "env_model": None}
         agent = instantiate("agent", self.config.agent, Agent, **given)

@@ -38,6 +38,10 @@ _RENAMED = {
     r"^(agent\.params\.members\.0)\.sources$": r"\1.colourings",  # the vote's lists of rules
     r"^(env\.inner\.inner)\.context$": r"\1.context_grids",
 }
+_FROZEN = [
+    f"arcbase.agents.{name}"
+    for name in ("frozen.Frozen", "planning.beam.BeamSearch", "in_context.agent.Frozen")
+]
 # The keys whose defaults have changed since format 1, or which it lacks.
 _RETUNED = (
     *("agent.", "network.", "arch.own_size", "env.augmentation.context", "env.test_"),
@@ -59,7 +63,10 @@ def migrated_config(stored: Mapping[str, Any]) -> dict[str, Any]:
         _fill(env, context_pairs=5, generator={"num_tasks": None, "primitives": []})
         _fill(env, min_step_limit=150)
         env.pop("test_context_pairs", None)
-        env["test_canvas"] = env.get("test_canvas") or 30
+        # A painter for each task has weights for the sizes that it had room for, and no others.
+        is_painter = ".painters." in str(config.get("network", {}).get("_target_"))
+        tied = is_painter and config["arch"].get("policy_per_task") and config["arch"]["own_size"]
+        env["test_canvas"] = env.get("test_canvas") or (1 if tied else 30)
         _fill(env["augmentation"], context=False)
         for group in ("action", "observation_wrappers"):
             _fill(env.get(group, {}), custom=None)
@@ -72,8 +79,9 @@ def migrated_config(stored: Mapping[str, Any]) -> dict[str, Any]:
     if target == "arcbase.solvers.blind.BlindSearch":
         config["agent"] = {k: x for k, x in agent.items() if k not in ("max_length", "num_boxes")}
         config["agent"]["name"] = "blind" if agent.get("name") == "search" else agent.get("name")
-    if target in ("arcbase.agents.frozen.Frozen", "arcbase.agents.planning.beam.BeamSearch"):
-        _fill(agent, untrained=not (config["init_from"] or config["network"].get("pretrained")))
+    if target in _FROZEN:
+        shipped = agent.get("pretrained") or config["network"].get("pretrained")
+        _fill(agent, untrained=not (config["init_from"] or shipped))
     return config
 
 

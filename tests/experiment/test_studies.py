@@ -86,7 +86,7 @@ def test_a_wrapped_arc_environment_keeps_its_test_scores_and_replays(tmp_path):
         ("env.wrappers=arcbase.envs.Trials", "is a list"),
         ("env.wrappers=[arcbase.envs.Trials]", "env.wrappers.0.episodes is missing"),
         ("env.wrappers=[json.loads]", "not a subclass of Wrapper"),
-        ("experiment=heldout_search env.wrappers=[arcbase.envs.Wrapper]", "needs one policy"),
+        ("experiment=heldout_search env.wrappers=[arcbase.envs.Wrapper]", "takes no env.wrappers"),
         ("env.scenario.name=Mixture", "sources in mix"),
         ("+env.scenario.mix={a:{name:Mini-dev}}", "the name Mixture"),
         ("env.scenario.name=Mixture +env.scenario.mix={a:{name:Generated-level1}}", "a count"),

@@ -9,8 +9,10 @@ from reference import padded
 from arcbase.agents.heads import painting
 from arcbase.envs import make
 from arcbase.envs.settings import find_target
+from arcbase.experiment import load_config
 from arcbase.experiment.launch.composition import load_config
-from arcbase.experiment.launch.prepare import Builder, Saved
+from arcbase.experiment.launch.prepare import Builder, Saved, prepare
+from arcbase.experiment.storage.migrations import migrated_config
 from arcbase.solvers.painters import colourings, rules
 from arcbase.solvers.painters.features import hand_made_features
 
@@ -103,3 +105,12 @@ def test_a_learner_is_its_own_class_and_paints_if_its_model_does(command, paints
     assert type(agent) is find_target("agent", values["agent"])
     assert (agent.ranks_outcomes, agent.ignores_canvas) == (paints, ignores_canvas)
     assert agent.describe() == ({"hand_made_features": True} if paints else {})
+
+
+@pytest.mark.parametrize("test_canvas", [30, None])
+def test_a_stored_painter_of_mini_arc_keeps_the_shape_of_its_weights(test_canvas):
+    config = load_config(["agent=imitation", "env.scenario.name=Mini-easy"])
+    agent = prepare(
+        migrated_config(config | {"env": config["env"] | {"test_canvas": test_canvas}})
+    ).agent
+    assert jax.eval_shape(agent.init_params, jax.random.key(0))["params"]["size"].shape == (2, 16)
