@@ -18,7 +18,7 @@ from recipes.heldout import on_tests
 from recipes.runs import Runs
 
 SEEDS = range(3)
-UNTRAINED = "agent=in_context agent.pretrained=false"
+UNTRAINED = "agent=in_context agent.pretrained=false agent.untrained=true"
 IMITATION = "agent=in_context_imitation arch.num_evaluation=1"
 PPO = "agent=in_context_ppo arch.num_evaluation=1"
 LEVEL1, LEVEL3 = (f"env.scenario.name=Generated-level{level}" for level in (1, 3))
@@ -44,7 +44,8 @@ FROZEN = "Pre-trained, frozen"  # Nothing in it is random, so it has one seed.
 ON_MINI_ARC = {
     FROZEN: f"experiment=in_context {UNTOUCHED}",
     "Pre-trained, with test-time training": f"experiment=in_context_finetune {UNTOUCHED}",
-    "Random weights, frozen": f"experiment=in_context agent.pretrained=false {UNTOUCHED}",
+    "Random weights, frozen": "experiment=in_context agent.pretrained=false agent.untrained=true "
+    f"{UNTOUCHED}",
     "Random weights, with test-time training": "experiment=in_context_finetune "
     f"agent.pretrained=false {UNTOUCHED}",
 }

@@ -16,7 +16,6 @@ from arcbase.envs.tasks.jax_grids import (
     fallen,
     first,
     inverse,
-    oriented,
     size_of,
 )
 from arcbase.envs.tasks.numpy_grids import NUM_COLOURS
@@ -35,11 +34,6 @@ def box_of(cells: Array) -> Array:
 def coordinates(n: int) -> np.ndarray:
     """int[H, W, 2]: each cell's row and column."""
     return np.moveaxis(np.indices((n, n)), 0, -1)
-
-
-def symmetries(grid: Array) -> Array:
-    """[8, H, W]; the first changes nothing."""
-    return jax.vmap(lambda each: oriented(grid, *size_of(grid), *inverse(each)))(SYMMETRIES)
 
 
 def regions(grid: Array, live: Array | None = None) -> Array:

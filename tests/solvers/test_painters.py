@@ -9,7 +9,6 @@ from reference import padded
 from arcbase.agents.heads import painting
 from arcbase.envs import make
 from arcbase.envs.settings import find_target
-from arcbase.experiment import load_config
 from arcbase.experiment.launch.composition import load_config
 from arcbase.experiment.launch.prepare import Builder, Saved, prepare
 from arcbase.experiment.storage.migrations import migrated_config
