@@ -289,6 +289,9 @@ def test_where_nothing_can_choose_the_attempts_are_the_two_commonest_samples(tmp
     train(*settings, *QUIET, f"run_dir={tmp_path}/run")
     summary = RunFolder(tmp_path / "run").summary()
     assert summary["test_accuracy_2"] == summary["test_oracle"] == pytest.approx(2 / 3)
-    by_count = {k: x["test_accuracy_2"] for k, x in summary["by_samples"]["0"].items()}
-    assert [*by_count] == ["1", "2", "4", "8", "16", "24"] and by_count["1"] < by_count["24"]
+    by_count = summary["by_samples"]["0"]
+    assert [*by_count] == ["1", "2", "4", "8", "16", "24"]
+    # One sample gives one attempt only.
+    assert by_count["1"]["test_accuracy_2"] == by_count["1"]["test_accuracy"]
+    assert by_count["24"]["test_accuracy_2"] == summary["test_accuracy_2"]
     assert all(sorted(two.values()) == [[[0]], [[1]]] for two in answers(tmp_path)["a"])
