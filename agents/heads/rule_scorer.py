@@ -69,7 +69,8 @@ class RuleScorer(nn.Module):
 
         expected = jax.lax.stop_gradient((inputs * jax.nn.softmax(scores)).sum(-1))
         summary = jnp.vstack([state, expected, self._read(observation["history"])])
-        chance, rest = Dense(2, kernel_init=SMALL)(nn.relu(Dense(2 * self.width)(summary)))
+        summary = nn.relu(Dense(2 * self.width)(summary))
+        chance, rest = Dense(2, kernel_init=nn.initializers.zeros, name="value")(summary)
         value = nn.sigmoid(chance - 1) + rest * (situation.phase != Phase.SUBMIT)
         # As action values, the best is then the state's value.
         return scores - scores.max(-1, keepdims=True), value
@@ -137,6 +138,12 @@ class RuleModel(Model):
         if jax.tree.map(jnp.shape, params) != jax.tree.map(jnp.shape, fresh):
             raise InputError("The shipped weights are for the defaults of network=rule_scorer.")
         return params
+
+    @nn.nowrap
+    def confidence(self, params: Any, observation: Obs, action_mask: Array) -> Array:
+        """NaN from a critic that has never learned, such as GRPO's."""
+        _, value = self.apply(params, observation, action_mask)
+        return jnp.where(params["params"]["torso"]["value"]["kernel"].any(), value, jnp.nan)
 
     def encode(self, observation: Obs) -> Encoding:
         return Encoding(None, observation["situation"], observation=observation)

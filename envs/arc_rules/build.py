@@ -8,7 +8,6 @@ import numpy as np
 from pydantic import Field, NonNegativeFloat
 
 from arcbase.envs.arc_rules.environment import Pay, RulesEnv
-from arcbase.envs.arc_rules.features.own import own_family
 from arcbase.envs.arc_rules.features.rules import FAMILIES, describe
 from arcbase.envs.arc_rules.features.whole import summary
 from arcbase.envs.arc_rules.sheets import MAX_COLOURINGS, MAX_VIEWS, Vocabulary, problems_of
@@ -91,8 +90,6 @@ class RulesConfig(EnvSettings):
             named = dict.fromkeys(FAMILIES if name == "all" else [name])
             families = families | named if entry == name else dict.fromkeys(families.keys() - named)
         own = sorted(families.keys() - FAMILIES)
-        for name in own:
-            own_family(name)
         return Vocabulary((*(x for x in FAMILIES if x in families), *own), self.views, self.lookups)
 
     def _training_scenarios(self) -> list[Scenario]:
@@ -126,7 +123,7 @@ class RulesConfig(EnvSettings):
 
 @cache
 def _count_features(vocabulary: Vocabulary) -> int:
-    """A user's function counts as one."""
-    grid, known = np.eye(3, dtype=np.int8), [x for x in vocabulary.families if x in FAMILIES]
-    names, _ = describe(grid, 0, summary(grid, 0, grid.shape), known)
-    return sum(map(vocabulary.offers, names)) + len(vocabulary.families) - len(known)
+    """It also tries a user's features out, before any other work."""
+    grid = np.int8([[0, 1, 0, 0], [0, 1, 1, 0], [0, 0, 0, 2]])
+    names, _ = describe(grid, 0, summary(grid, 0, grid.shape), vocabulary.families)
+    return sum(map(vocabulary.offers, names))
