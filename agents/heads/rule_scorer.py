@@ -64,10 +64,11 @@ class RuleScorer(nn.Module):
         # A name that training never met keeps its 0, and is judged by its counts alone.
         names = self.param("names", nn.initializers.zeros, (NUM_HASHES,))
         known = sum(names[x] for x in (counts.name, counts.short_name, counts.test))
-        scores = (hidden * weights[..., None]).sum(0) + self.name_scale * known * (1 - counts.stops)
+        scores = jnp.einsum("hbk,hb->bk", hidden, weights)
+        scores += self.name_scale * known * (1 - counts.stops)
         scores = jnp.where(action_mask, scores, RULED_OUT)
 
-        expected = jax.lax.stop_gradient((inputs * jax.nn.softmax(scores)).sum(-1))
+        expected = jax.lax.stop_gradient(jnp.einsum("fbk,bk->fb", inputs, nn.softmax(scores)))
         summary = jnp.vstack([state, expected, self._read(observation["history"])])
         summary = nn.relu(Dense(2 * self.width)(summary))
         chance, rest = Dense(2, kernel_init=nn.initializers.zeros, name="value")(summary)
@@ -76,11 +77,12 @@ class RuleScorer(nn.Module):
         return scores - scores.max(-1, keepdims=True), value
 
     def _read(self, history: Array) -> Array:
-        """The sum over the steps so far of a layer on each; f32[width, B]."""
+        """The sum over the steps so far of a layer on each; f32[features, B]."""
         rows, split = history.transpose(2, 0, 1), len(Counts._fields)
         counts, situation = Counts(*rows[:split]), Situation(*jnp.float32(rows[split:]))
         inputs = jnp.vstack([of_candidates(counts, situation), of_situation(situation)])
-        return (nn.relu(Dense(self.width)(inputs)) * (counts.alike > 0)).sum(-1) / 4
+        hidden = nn.relu(Dense(self.width // 2)(inputs))
+        return jnp.einsum("hbt,bt->hb", hidden, (counts.alike > 0) / 4)
 
 
 def of_situation(now: Situation) -> Array:
