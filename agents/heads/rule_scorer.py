@@ -113,6 +113,7 @@ def of_candidates(counts: Counts, now: Situation) -> Array:
     facts += [_share(own.tests_changed, now.num_tests), 2 * lean, 2 * abs(lean), 2 * abs(drift)]
     facts += [_size(own.alike), _share(own.agreeing, own.alike), own.stops]
     facts += [jnp.log1p(own.bits / (4 * PER_BIT)) * 2 - 2]
+    facts += [own.entries > 0, 2 * _size(own.entries), _size(own.unseen)]
     return jnp.stack(facts, dtype=jnp.float32)
 
 

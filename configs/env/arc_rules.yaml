@@ -13,14 +13,14 @@ env:
   features: [all]  # or families, less any, and your own: [all, -lines, my_module.my_feature]
   lookups: true    # offer tables, such as from size to colour, as colourings
   views: 3         # that rules may repaint; each one takes its own features
-  candidates: 128  # the actions of a step: one that stops, and the most promising of the others
+  candidates: 64   # the actions of a step: one that stops, and the most promising of the others
   max_episode_steps: 24
   progress_reward: 0.3        # for getting nearer to the held-out output; getting it right pays 1
   shown_progress_reward: 0.1  # for getting nearer to the shown outputs
   step_reward: -0.005
   training:
     more_scenarios: []  # to train on beside env.scenario
-    held_out: 2         # Each of a task's last so many demonstrations is held out in its turn.
+    held_out: 3         # Each of a task's last so many demonstrations is held out in its turn.
     pay_for: held_out   # or fit, the control: the shown demonstrations take the held-out one's place
 logger:
   pictures: false

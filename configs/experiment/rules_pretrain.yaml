@@ -11,5 +11,5 @@ evaluation:
   scenario: AGI1-single_easy  # Every task costs its features. The curve is of the held-out outputs.
   samples: 1
 arch:
-  total_timesteps: 1e6
+  total_timesteps: 8e5
   num_evaluation: 8

@@ -2,5 +2,5 @@
 name: rule_scorer
 _target_: arcbase.agents.heads.rule_scorer.RuleScorer
 width: 32
-name_scale: 1.0    # how fast a name's own score is learned; with 0, names play no part
+name_scale: 0.5    # how fast a name's own score is learned; with 0, names play no part
 pretrained: false  # start from the shipped weights

@@ -27,7 +27,7 @@ _LEAST_WORDS = 512  # Nearly every task fits into so many, and they share one co
 
 class Training(Settings):
     more_scenarios: tuple[str, ...] = ()
-    held_out: Annotated[int, Field(ge=1, le=8)] = 2
+    held_out: Annotated[int, Field(ge=1, le=8)] = 3
     pay_for: Literal["held_out", "fit"] = "held_out"
 
 
@@ -37,7 +37,7 @@ class RulesConfig(EnvSettings):
     features: tuple[str, ...] = ("all",)
     lookups: bool = True
     views: Annotated[int, Field(ge=1, le=MAX_VIEWS)] = 3
-    candidates: Annotated[int, Field(ge=MAX_VIEWS, le=MAX_COLOURINGS)] = 128
+    candidates: Annotated[int, Field(ge=MAX_VIEWS, le=MAX_COLOURINGS)] = 64
     max_episode_steps: Annotated[int, Field(ge=3, le=100)] = 24
     progress_reward: NonNegativeFloat = 0.3
     shown_progress_reward: NonNegativeFloat = 0.1

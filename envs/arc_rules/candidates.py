@@ -17,6 +17,7 @@ from arcbase.envs.arc_rules.labels import PER_BIT
 from arcbase.envs.arc_rules.table import CHUNK, Counts, RuleTable
 
 _LEAST_KEPT = 1 / 8  # of the cells that a rule mends, by any one condition
+_BITS_SCALE, _MOST_BITS = 8, 12  # A lookup table has far more bits, and must not vanish for that.
 
 type Chunk = Callable[[Any], Any]  # takes the same few words of each array
 
@@ -103,7 +104,7 @@ def conditions(table: RuleTable, sheet: Array, cells: Cells, size: int) -> Candi
         return where & differ(own.paint, own.now)[:, None], ~differ(own.paint, own.target)[:, None]
 
     labels = labels[:, best]
-    rows = [_measure(table, sheet, cells, effects, size), labels[:3], labels[3] ^ opposite]
+    rows = [_measure(table, sheet, cells, effects, size), labels[:-1], labels[-1] ^ opposite]
     return _finished(2 * best + opposite, allowed, jnp.vstack(rows))
 
 
@@ -112,9 +113,9 @@ def side(holds: Array, opposite: Array) -> Array:
 
 
 def _merit(mended: Array, spoiled: Array, share_before: Any, bits: Array) -> Array:
-    """The gain of FOIL (Quinlan 1990), a little less for a long name. It only makes a shortlist."""
+    """The gain of FOIL (Quinlan 1990), less for a long name. It only makes a shortlist."""
     gain = mended * jnp.log(mended / (mended + spoiled) / share_before)
-    return gain / (1 + bits / (40 * PER_BIT))
+    return gain * jnp.exp(-jnp.minimum(bits / PER_BIT, _MOST_BITS) / _BITS_SCALE)
 
 
 def _best(merit: Array, allowed: Array, size: int) -> tuple[Array, Array]:

@@ -8,6 +8,7 @@ import re
 import zlib
 from collections.abc import Sequence
 from functools import cache
+from typing import Any
 
 import numpy as np
 
@@ -16,6 +17,7 @@ from arcbase.envs.arc_rules.features.rules import Lookup
 from arcbase.envs.arc_rules.features.views import View
 
 NUM_HASHES = 2**16
+NUM_LABELS = 6  # the last fields of `Counts`
 PER_BIT = 8  # Bits are stored as integers, in eighths.
 
 _PARTICULAR = re.compile(r"\b(up|down|left|right|top|bottom|row|column|rising|falling)s?\b|-?\d+")
@@ -26,13 +28,16 @@ def of_view(view: View, bits: float) -> np.ndarray:
     return _labels([bits], [[_hash("view", part) for part in (view.crop, view.layer, size)]])
 
 
-def of_colourings(colourings: Sequence[str | Lookup], bits: Sequence[float]) -> np.ndarray:
+def of_colourings(
+    colourings: Sequence[str | Lookup], bits: Sequence[float], unseen: Sequence[int]
+) -> np.ndarray:
     def hashes(each: str | Lookup) -> tuple[int, ...]:
         if isinstance(each, str):
             return *_of_feature("paint", each), _hash("paint", each.rpartition(": ")[0] + ":")
         return *_of_feature("look up", each.keys[-1]), _hash("look up by", *each.keys[:-1])
 
-    return _labels(bits, [*map(hashes, colourings)])
+    entries = [0 if isinstance(each, str) else len(each.entries) for each in colourings]
+    return _labels(bits, [*map(hashes, colourings)], entries, unseen)
 
 
 def of_conditions(tests: Sequence[Test], bits: Sequence[float]) -> np.ndarray:
@@ -40,9 +45,10 @@ def of_conditions(tests: Sequence[Test], bits: Sequence[float]) -> np.ndarray:
     return _labels(bits, [(*_of_feature("where", name), _of_test(*x)) for name, *x in tests])
 
 
-def _labels(bits: Sequence[float], hashes: Sequence[Sequence[int]]) -> np.ndarray:
-    """uint16[4, N]"""
-    return np.vstack([np.multiply(bits, PER_BIT), np.reshape(hashes, (-1, 3)).T]).astype(np.uint16)
+def _labels(bits: Any, hashes: Any, entries: Any = 0, unseen: Any = 0) -> np.ndarray:
+    """u16[NUM_LABELS, N]"""
+    rows = np.multiply(bits, PER_BIT), entries, unseen, *np.transpose(hashes)
+    return np.array(np.broadcast_arrays(*rows)).astype(np.uint16)
 
 
 @cache

@@ -65,8 +65,8 @@ class Sheet(NamedTuple):
     words: Words
     colourings: list[str | Lookup]
     conditions: list[Test]
-    colouring_labels: np.ndarray  # u16[4, colourings]
-    condition_labels: np.ndarray  # u16[4, conditions]
+    colouring_labels: np.ndarray  # u16[NUM_LABELS, colourings]
+    condition_labels: np.ndarray  # u16[NUM_LABELS, conditions]
 
 
 class Offer(NamedTuple):
@@ -170,14 +170,17 @@ def _sheet(
             target[live & (pair == index)] = output.ravel()
 
     # The room for each problem's tables is fixed, so that no other's affects what it is offered.
-    colourings = _plain_colourings(features, bits)[: MAX_COLOURINGS - KEPT * num_problems]
-    costs, owners = [bits[name] for name in colourings], [None] * len(colourings)
+    plain = _plain_colourings(features, bits)[: MAX_COLOURINGS - KEPT * num_problems]
+    rows: list[tuple] = [(name, bits[name], 0, None) for name in plain]
     for held_out, shown in needing.items() if vocabulary.lookups else ():
-        known = np.flatnonzero(live & np.isin(pair, [*shown]))
+        known = live & np.isin(pair, [*shown])
         seen = {name: values[known] for name, values in features.items()}
-        tables = fit_lookups(seen, bits, target[known], pair[known])
-        colourings, costs = [*colourings, *tables], [*costs, *tables.values()]
-        owners += [held_out] * len(tables)
+        for table, cost in fit_lookups(seen, bits, target[known], pair[known]).items():
+            keys = sum(features[key].astype(int) << 32 * i for i, key in enumerate(table.keys))
+            rows.append(
+                (table, cost, np.isin(keys[live], keys[known], invert=True).sum(), held_out)
+            )
+    colourings, costs, unseen, owners = map(list, zip(*rows, strict=True))
     colours = np.array([features[x] if isinstance(x, str) else x(features) for x in colourings])
 
     tests, test_costs, holds = _conditions(features, bits) if needing else ([], [], [])
@@ -190,7 +193,7 @@ def _sheet(
         holds=np.vstack([always, *holds]).T,
     )
     tests, test_costs = [("", "", 0), *tests], [0, *test_costs]
-    named = labels.of_colourings(colourings, costs), labels.of_conditions(tests, test_costs)
+    named = labels.of_colourings(colourings, costs, unseen), labels.of_conditions(tests, test_costs)
     allowed = {h: np.array([owner in (None, h) for owner in owners]) for h in needing}
     return Sheet(view, shapes, words, colourings, tests, *named), allowed
 

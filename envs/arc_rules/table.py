@@ -38,6 +38,8 @@ class Counts(NamedTuple):
     agreeing: Any  # those of them that do the same to the test inputs
     stops: Any  # 1 for the action that adds nothing to the program
     bits: Any  # This and the rest are its labels.
+    entries: Any  # of a lookup table
+    unseen: Any  # cells of the test inputs whose keys no shown demonstration has
     name: Any
     short_name: Any
     test: Any
@@ -50,8 +52,8 @@ class RuleTable(NamedTuple):
     places: Array  # i32[W]: 0, 1, 2, ... for as many words as any sheet has
     first_word: Array  # i32[S]
     num_words: Array  # i32[S]
-    colouring_labels: Array  # u16[S, 4, MAX_COLOURINGS]
-    condition_labels: Array  # u16[S, 4, MAX_CONDITIONS]
+    colouring_labels: Array  # u16[S, NUM_LABELS, MAX_COLOURINGS]
+    condition_labels: Array  # u16[S, NUM_LABELS, MAX_CONDITIONS]
     num_demonstrations: Array  # i32[P]
     held_out: Array  # i32[P]
     sheet: Array  # i32[P, V]
@@ -76,7 +78,9 @@ class RuleTable(NamedTuple):
                 whole[start:][(*map(slice, own.shape),)] = own
 
         def of_sheets(name: str, size: int) -> np.ndarray:
-            return _stacked([getattr(x, name) for x in sheets.values()], count, 4, size)
+            return _stacked(
+                [getattr(x, name) for x in sheets.values()], count, labels.NUM_LABELS, size
+            )
 
         def of_offers(each: Sequence[Sequence], *shape: int) -> np.ndarray:
             return np.array([_stacked(own, MAX_VIEWS, *shape) for own in each])

@@ -7,7 +7,7 @@ agent:
   learning_rate: 1e-2
   final_learning_rate_fraction: 0.0
   gamma: 1.0
-  entropy_weight: 0.003
+  entropy_weight: 0.06
 arch:
   total_num_envs: 36
   total_timesteps: 2e5
