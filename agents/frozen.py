@@ -42,8 +42,7 @@ class Frozen(Learner):
                 "This agent does not learn, and its weights would be random. Set "
                 f"{' or '.join(['init_from=RUN', *keys])}, or agent.untrained=true for a control."
             )
-        if hasattr(self.network, "check_untrained"):
-            self.network.check_untrained(self)
+        super().check_untrained()
 
     def describe(self) -> dict[str, Any]:
         is_random = self.untrained and not self.has_shipped_weights

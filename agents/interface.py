@@ -73,6 +73,8 @@ class Agent(struct.PyTreeNode):
 
     def check_untrained(self) -> None:
         """Raises an InputError if it must not start from `init_params`, without `init_from`."""
+        if hasattr(self.network, "check_untrained"):
+            self.network.check_untrained(self)
 
     def loaded(self, env: Environment, env_params: EnvParams, tasks: Sequence[Task]) -> Self:
         """With any data of its own, for training in this bare environment, of these tasks."""

@@ -71,7 +71,9 @@ def opened(name, folder, monkeypatch):
 def test_a_stored_run_scores_as_it_did_and_resumes_and_is_reported(name, tmp_path, monkeypatch):
     stored, scores, command = opened(name, tmp_path, monkeypatch)
     sampled = {"test_accuracy_2"} | ({"test_accuracy"} if "plr" in name else set())
-    assert_scores(scores, stored, next(iter(stored["per_task"].values())).keys() - sampled)
+    names = next(iter(stored["per_task"].values())).keys() - sampled
+    # On whole tasks the mask has changed, and with it the episodes that fail.
+    assert_scores(scores, stored, {"accuracy", "test_accuracy"} if "task" in name else names)
 
     wanted = metric_lines(tmp_path / "finished")
     if name == "format_2/resumed":  # It goes back to its checkpoint of format 1.

@@ -9,11 +9,11 @@ from jax import Array
 
 from arcbase.agents.heads.distributions import RULED_OUT, Categorical
 from arcbase.envs.arc.environment import ArcEnv
-from arcbase.envs.arc.grids import NUM_COLOURS
 from arcbase.envs.arc.operations import FILLS, Op
 from arcbase.envs.errors import InputError
 from arcbase.envs.interface import Action
 from arcbase.envs.tasks.jax_grids import size_of
+from arcbase.envs.tasks.numpy_grids import NUM_COLOURS
 
 COLOURS = np.arange(NUM_COLOURS)
 

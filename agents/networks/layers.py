@@ -7,8 +7,8 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from arcbase.envs.arc.grids import NUM_COLOURS
 from arcbase.envs.errors import InputError
+from arcbase.envs.tasks.numpy_grids import NUM_COLOURS
 
 COLOURS = np.arange(-1, NUM_COLOURS, dtype=np.int8)  # with that of the padding
 

@@ -8,7 +8,8 @@ from jax import Array
 from arcbase.envs.arc import grids
 from arcbase.envs.arc.boards import Box, Layout
 from arcbase.envs.arc.config import Augmentation
-from arcbase.envs.arc.grids import NUM_COLOURS, Grid
+from arcbase.envs.arc.grids import Grid
+from arcbase.envs.tasks.numpy_grids import NUM_COLOURS
 
 
 class Transform(struct.PyTreeNode):

@@ -12,8 +12,9 @@ from jax import Array
 
 from arcbase.envs.arc import grids
 from arcbase.envs.arc.boards import Board, Layout
-from arcbase.envs.arc.grids import NUM_COLOURS, Grid
+from arcbase.envs.arc.grids import Grid
 from arcbase.envs.errors import InputError
+from arcbase.envs.tasks.numpy_grids import NUM_COLOURS
 
 
 def gravity(grid: Array, selection: Array) -> Array:

@@ -16,7 +16,7 @@ from arcbase.envs.arc.action_masks import action_mask
 from arcbase.envs.arc.augmentation import Transform, draw_transform, transformed
 from arcbase.envs.arc.boards import Box, Layout
 from arcbase.envs.arc.config import Actions, Augmentation, Channels
-from arcbase.envs.arc.grids import NUM_COLOURS, Grid, Planes
+from arcbase.envs.arc.grids import Grid, Planes
 from arcbase.envs.arc.operations import OPERATION_NAMES, REARRANGEMENTS, Op, Selection
 from arcbase.envs.arc.pair_table import PairTable
 from arcbase.envs.arc.rewards import CELL_WORTH, Outcome, RewardWeights, similarity_reward
@@ -27,6 +27,7 @@ from arcbase.envs.spaces import ArraySpace, BoxSpace, GridAction, GridSpace, Mas
 from arcbase.envs.tasks.attempts import Attempt, TaskEnvironment
 from arcbase.envs.tasks.drawing import live
 from arcbase.envs.tasks.files import Task
+from arcbase.envs.tasks.numpy_grids import NUM_COLOURS
 
 TASK_BASE = 128  # A task's index is shown as two digits that fit an int8.
 

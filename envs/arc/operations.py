@@ -11,7 +11,8 @@ from jax import Array
 
 from arcbase.envs.arc import grids
 from arcbase.envs.arc.boards import Board, Box, Layout, settle
-from arcbase.envs.arc.grids import NUM_COLOURS, Grid, Planes, choose, overlay
+from arcbase.envs.arc.grids import Grid, Planes, choose, overlay
+from arcbase.envs.tasks.numpy_grids import NUM_COLOURS
 
 
 class Op(IntEnum):

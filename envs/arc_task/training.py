@@ -16,12 +16,12 @@ from arcbase.envs.arc_task.environment import MAX_PAIRS, State, TaskEnv, TaskTab
 from arcbase.envs.arc_task.images import Image
 from arcbase.envs.arc_task.operations import EDIT, LAYER, RESHAPE, SELECT
 from arcbase.envs.arc_task.scene import Scene, first_scenes
-from arcbase.envs.generated import cells
 from arcbase.envs.generated.inputs import STYLES, draw_input, style_at
 from arcbase.envs.hashing import between, fold, permutation, seed_of, uniform, words
 from arcbase.envs.interface import TimeStep
 from arcbase.envs.settings import Settings
 from arcbase.envs.tasks.files import MAX_SIDE
+from arcbase.envs.tasks.jax_grids import oriented, size_of
 
 type Share = Annotated[float, Field(ge=0, le=1)]
 
@@ -93,7 +93,7 @@ class TrainingEnv(TaskEnv):
         colours = jnp.int8(jnp.hstack([0, 1 + permutation(drawn[2], 9), -1]))
 
         def changed(grid: Array) -> Image:
-            return images.pack(colours[cells.oriented(grid, *cells.size(grid), *drawn[3:] % 2)])
+            return images.pack(colours[oriented(grid, *size_of(grid), *drawn[3:] % 2)])
 
         inputs, outputs = jax.vmap(jax.vmap(changed), 1)(grids)
         return inputs, outputs, jnp.minimum(count, self.slots)

@@ -8,9 +8,7 @@ from jax import Array
 from jax.typing import ArrayLike
 
 from arcbase.envs.tasks.jax_grids import DIRECTIONS, first, lines_of_sight, read
-from arcbase.envs.tasks.jax_grids import oriented as oriented
 from arcbase.envs.tasks.jax_grids import places as places
-from arcbase.envs.tasks.jax_grids import size_of as size  # noqa: F401
 
 COLOURS = np.arange(1, 10, dtype=np.int8)  # without black
 

@@ -7,9 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from arcbase.envs.arc.grids import NUM_COLOURS
 from arcbase.envs.tasks.files import Pair, Task
-from arcbase.envs.tasks.numpy_grids import ORIENTATIONS
+from arcbase.envs.tasks.numpy_grids import NUM_COLOURS, ORIENTATIONS
 from arcbase.experiment.storage.run_folder import RunFolder
 
 _COLOURS = bytes(range(NUM_COLOURS))

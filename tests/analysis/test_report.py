@@ -191,7 +191,7 @@ def test_a_run_scores_the_mean_over_tasks_beside_the_mean_over_pairs():
     others = "solved", "steps_to_solve", "best_similarity", "final_similarity"
     metrics = dict.fromkeys(("correct", *others, "episode_return", "episode_length"), correct)
     fields = dict.fromkeys(Episodes._fields) | {"episode_index": np.arange(len(names))}
-    played = (Episodes(**fields | {"metrics": metrics | {"was_truncated": correct}}))
+    played = Episodes(**fields | {"metrics": metrics | {"was_truncated": correct}})
     scores = combine_seeds({0: table_of(env, [played])})
     assert scores["task_accuracy"] == pytest.approx(1 / 3)
     assert scores["accuracy"] == correct.mean() != pytest.approx(1 / 3)
