@@ -11,7 +11,6 @@ from flax import struct
 from jax import Array
 
 from arcbase.envs.arc.boards import Board, Box, Int, Layout, settle, traced_once
-from arcbase.envs.tasks.numpy_grids import NUM_COLOURS as NUM_COLOURS
 
 # Plane k holds bit k of every cell's colour. Separate arrays fuse; slices of a stacked one do not.
 type Planes = tuple[Board, ...]

@@ -15,10 +15,11 @@ from jax import Array
 from arcbase.envs.arc import grids
 from arcbase.envs.arc.boards import Board, Box, Int, RowLayout, any_of, settle
 from arcbase.envs.tasks.jax_grids import DIRECTIONS
+from arcbase.envs.tasks.numpy_grids import NUM_COLOURS
 
 type Image = Array  # u32[4, n]
 
-COLOURS = np.arange(grids.NUM_COLOURS)
+COLOURS = np.arange(NUM_COLOURS)
 STEPS: Any = np.array(DIRECTIONS)  # as (down, right)
 WAYS = ("down", "up", "right", "left", "down right", "up left", "down left", "up right")
 _PLANES = np.arange(4, dtype=np.uint32)[:, None]

@@ -18,7 +18,7 @@ from arcbase.envs.generated.generator import Generator, is_reserved, make_genera
 from arcbase.envs.generated.primitives import HELD_OUT, LEVEL_1
 from arcbase.envs.rows import update_if, update_rows
 from arcbase.envs.tasks.files import read_tasks, task_hash
-from arcbase.envs.tasks.scenarios import Scenario, load_scenario
+from arcbase.envs.tasks.scenarios import MAX_SAMPLE, Scenario, load_scenario
 from arcbase.experiment.answering.contamination import TrainedOn, tasks_seen
 from arcbase.experiment.answering.scorer import AnswerKey
 from arcbase.experiment.commands import evaluate, replay, tasks
@@ -310,7 +310,7 @@ def test_the_first_tasks_are_seen_by_a_run_that_trains_on_them_and_by_no_other(t
 def test_without_an_end_training_draws_no_task_that_can_be_written():
     env, params = make("Generated-level1")
     draw = jax.jit(jax.vmap(lambda key: env.reset(key, params)[1].extras["task"]))
-    assert draw(keys(400_000)).min() >= generated_sets.MAX_SAMPLE  # Unchecked, about 19 are less.
+    assert draw(keys(400_000)).min() >= MAX_SAMPLE  # Unchecked, about 19 are less.
 
 
 class Remembering(RandomAgent):

@@ -1,6 +1,7 @@
 """The JAX routines agree with the NumPy ones, with which they share no code."""
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 from reference import padded
 
@@ -13,7 +14,7 @@ CANVAS = padded(GRID, 5).astype(np.int8)
 
 def test_the_symmetries_keep_their_order_and_each_has_its_inverse():
     def there_and_back(symmetry):
-        turned = oriented(CANVAS, *size_of(CANVAS), *symmetry)
+        turned = oriented(jnp.asarray(CANVAS), *size_of(CANVAS), *symmetry)
         return turned, oriented(turned, *size_of(turned), *inverse(symmetry))
 
     turned, back = jax.jit(jax.vmap(there_and_back))(SYMMETRIES)

@@ -12,14 +12,16 @@ from tiny import TASKS
 
 from arcbase.envs import InputError, Op, make, to_gymnasium, to_gymnasium_vector
 from arcbase.envs.classic.cartpole import CartPole
-from arcbase.envs.contexts import with_contexts
+from arcbase.envs.contexts import ContextConfig, with_contexts
 from arcbase.envs.corridor import Corridor
 from arcbase.envs.spaces import Continuous
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*infinity")
 
 TWO = {"train": {"contexts": {"a": {"length": 3}, "b": {"length": 4}}}}
-APART = with_contexts(Corridor(5, 2), TWO | {"dict_observation_space": True})[0]
+APART = with_contexts(Corridor(5, 2), ContextConfig.check(TWO | {"dict_observation_space": True}))[
+    0
+]
 
 
 class Pushed(CartPole):

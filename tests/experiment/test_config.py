@@ -11,6 +11,7 @@ from tiny import settings, write_tasks
 from arcbase.envs import InputError
 from arcbase.envs.arc.build import ArcConfig
 from arcbase.envs.arc.config import RewardConfig
+from arcbase.envs.registry import parse_env
 from arcbase.envs.settings import instantiate, key_of
 from arcbase.experiment.launch.composition import load_config, overridden
 from arcbase.experiment.launch.prepare import prepare
@@ -67,7 +68,7 @@ VALUES = {
     "env.observation_wrappers.task_index=true": "need a painter",
     "env=corridor env.length=1": "env.length=1",
     "env=corridor network=cells": "This network reads ARC grids",
-    "env=corridor reward=sparse": "for ARC only",
+    "env=corridor reward=sparse": "reward is for env=arc",
     "env=ant agent=dqn": "Q-learning cannot use continuous actions",
     "env=cartpole env.context.train.contexts={a:{gravty:1}}": "a: unknown feature 'gravty'. Did",
     "env=cartpole env.context.evaluation.contexts={a:{force:0}}": "force=0 must be from 0.1 to",
@@ -161,7 +162,7 @@ def test_the_defaults_of_make_are_those_of_the_yaml():
     assert RewardConfig.check(config["reward"]) == RewardConfig()
     given = {key: config["env"][key] for key in ("scenario", "observation_wrappers")}
     given |= {"action": {"mode": "point"}, "augmentation": {"context": True}}
-    assert ArcConfig.check(config["env"]) == ArcConfig(**given)
+    assert parse_env(config)[0] == ArcConfig(**given)
 
 
 def test_the_balanced_reward_differs_in_its_step_penalty_alone():
