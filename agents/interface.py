@@ -134,6 +134,10 @@ class Agent(struct.PyTreeNode):
 
     reads_every_demonstration: ClassVar[bool] = False  # and not only `env.context_pairs` of them
 
+    def confidence(self, params: Params, observation: Obs, action_mask: Array) -> Array | None:
+        """The chance that each episode ended right, f32[B], from its last observation; or NaN."""
+        return None
+
     def answer_side(self, task: Task, bound: int) -> int:
         """The canvas that its answers to the task can need, if it `ignores_canvas`."""
         return max(bound, self.spec.test_canvas or 1)

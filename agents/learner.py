@@ -104,6 +104,10 @@ class Learner(Agent):
             return state, self.play(params, obs, mask, key, greedy)
         return state, self.model.paint(state[:, 0 if greedy else 1], obs, mask)
 
+    def confidence(self, params: Params, observation: Obs, action_mask: Array) -> Array | None:
+        own = getattr(self.model, "confidence", None)
+        return own(params, observation, action_mask) if own else None
+
     def learned_reward(self, reward: Array) -> Array:
         """Clipped, so that the bonus for submitting does not drown what one cell earns."""
         if self.reward_clip is None:

@@ -18,6 +18,7 @@ env:
   progress_reward: 0.3        # for getting nearer to the held-out output; getting it right pays 1
   shown_progress_reward: 0.1  # for getting nearer to the shown outputs
   step_reward: -0.005
+  stop_at_confidence: 0.95  # An answer takes no more of evaluation.samples once one is this sure.
   training:
     more_scenarios: []  # to train on beside env.scenario
     held_out: 3         # Each of a task's last so many demonstrations is held out in its turn.

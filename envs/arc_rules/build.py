@@ -42,6 +42,7 @@ class RulesConfig(EnvSettings):
     progress_reward: NonNegativeFloat = 0.3
     shown_progress_reward: NonNegativeFloat = 0.1
     step_reward: float = -0.005
+    stop_at_confidence: Annotated[float, Field(gt=0, le=1)] | None = 0.95
     training: Training = Training()
 
     training_only = ("training",)

@@ -242,7 +242,7 @@ class RulesEnv(TaskEnvironment):
         words = programs.in_words(programs.program_of(problem, outcome["program"]))
         own, steps = float(outcome["metrics"]["progress"]), (outcome["program"][:, 0] >= 0).sum()
         fits = bool(outcome["metrics"]["fits"])
-        return Attempt(grids, words, fits, {"progress": own}, (-own, int(steps)))
+        return Attempt(grids, words, fits, metrics={"progress": own}, cost=(-own, int(steps)))
 
     def summarise(self, means: Mapping[str, float]) -> dict[str, float | None]:
         return {"accuracy" if name == "correct" else name: x for name, x in means.items()}

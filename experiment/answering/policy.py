@@ -63,7 +63,8 @@ class Policy(Solver):
             return Answer(joined([[*own] for own in each]))
         if samples is None:
             return Answer(joined([[*islice(own, 2)] for own in each]))
-        return from_samples([[*islice(own, samples)] for own in each], samples)
+        sure = getattr(self.env, "stop_at_confidence", None)
+        return from_samples([[*_until_sure(islice(own, samples), sure)] for own in each], samples)
 
     def _attempts(
         self, player: Evaluator, params: Params, index: int, seed: int
@@ -72,9 +73,11 @@ class Policy(Solver):
         env: Any = player.env.unwrapped
         given = player.env, player.env_params, player.agent, params
 
-        def attempts(outcomes: Any) -> Iterator[Attempt]:
-            leaves, tree = jax.tree.flatten(jax.device_get(outcomes))
-            return (env.attempt(tree.unflatten(row)) for row in zip(*leaves, strict=True))
+        def attempts(outcomes: Any, confidences: Any = None) -> Iterator[Attempt]:
+            leaves, tree = jax.tree.flatten(jax.device_get((outcomes, confidences)))
+            for outcome, confidence in map(tree.unflatten, zip(*leaves, strict=True)):
+                known = confidence is not None and not np.isnan(confidence)
+                yield env.attempt(outcome)._replace(confidence=float(confidence) if known else None)
 
         if self.agent.ranks_outcomes:
             yield from attempts(_best_outcomes(*given, np.int32([index]), np.uint32([seed, index])))
@@ -83,7 +86,7 @@ class Policy(Solver):
         for draw in count():
             greedy = draw == 0 and self.settings.policy == "greedy"
             outcomes = _outcomes(*given, indices, np.uint32([seed, index, draw]), greedy)
-            yield from islice(attempts(outcomes), 1 if greedy else None)
+            yield from islice(attempts(*outcomes), 1 if greedy else None)
 
     def replay(self, task: Task, attempt: Attempt) -> Any:
         if attempt.program is None:
@@ -102,14 +105,33 @@ def from_samples(each: Sequence[Sequence[Attempt]], samples: int) -> Answer:
     return Answer(by_samples[samples], by_samples)
 
 
+def _until_sure(attempts: Iterator[Attempt], enough: float | None) -> Iterator[Attempt]:
+    for attempt in attempts:
+        yield attempt
+        if enough is not None and (attempt.confidence or 0) >= enough:
+            return
+
+
 def _ranked(attempts: Sequence[Attempt]) -> list[Attempt]:
-    """The different ones: by their cost, and then the commonest first."""
+    """The different ones, each with its surest program.
+
+    Each episode votes for its grids with the odds that it is right. Without a confidence they go
+    by their cost, and then the commonest first.
+    """
 
     def grids(attempt: Attempt) -> tuple:
         return (*map(grid_key, attempt.grids),)
 
     counts, different = Counter(map(grids, attempts)), dict[tuple, Attempt]()
-    for attempt in sorted(attempts, key=lambda x: (x.cost, -counts[grids(x)])):
+    votes = dict.fromkeys(counts, 0.0)
+    for attempt in attempts:
+        chance = min(attempt.confidence or 0, 0.999)
+        votes[grids(attempt)] += chance / (1 - chance)
+
+    def rank(own: Attempt) -> tuple:
+        return -votes[grids(own)], -(own.confidence or 0), own.cost, -counts[grids(own)]
+
+    for attempt in sorted(attempts, key=rank):
         different.setdefault(grids(attempt), attempt)
     return [*different.values()]
 
@@ -140,7 +162,8 @@ def _outcomes(
     greedy: Array,
 ) -> Any:
     batch, key = begin(env, env_params, agent, params, indices, _key(numbers))
-    return steps(env, greedy, env_params, agent, params, batch, key, 0, 2**30, 0).episodes.outcome
+    ends = steps(env, greedy, env_params, agent, params, batch, key, 0, 2**30, 0).episodes
+    return ends.outcome, agent.confidence(params, ends.observation, ends.action_mask)
 
 
 @jit(static="env")

@@ -124,17 +124,13 @@ def test_no_environment_holds_a_test_output():
         jax.tree.map(np.testing.assert_array_equal, one, two)
 
 
-@pytest.mark.parametrize(("pay_for", "paid"), [("held_out", 0), ("fit", 1)])
-def test_a_fit_that_does_not_generalise_is_paid_only_by_the_control(pay_for, paid):
+def test_a_fit_that_does_not_generalise_is_not_paid():
     grid = np.int8([[1, 0, 2]])
-    task = Task("", (Pair(grid, grid), Pair(grid[:, :2], grid[:, 1:])), ())
-    config = RulesConfig(scenario="Mini-dev", features=[], training={"pay_for": pay_for})
-    env, params = config.for_training([task], None)
-    with jax.disable_jit():  # Two steps without rules are not worth compiling.
-        state, _ = env.reset(jax.random.key(0), params, 0)
-        state = env._choose(state, 0, params.table)
-    assert Situation(*state.situation).phase == Phase.SUBMIT
-    assert (state.wrong == 0).tolist() == [paid, True]
+    for held_out, paid in (grid, 1), (grid[:, ::-1], 0), (grid[:, :2], 0):
+        task = Task("", (Pair(grid, grid), Pair(grid, held_out)), ())
+        last, _, _, rewards = play(CONFIG.for_training([task], None)[1].problems[0], 0)
+        assert last.extras["episode_metrics"]["fits"]
+        assert rewards[1] == paid  # The view fits, and the next step submits.
 
 
 def test_what_changes_no_grid_is_dropped():
