@@ -47,7 +47,7 @@ class TimeStep(struct.PyTreeNode):
 
 
 class EnvModel(NamedTuple):
-    """The environment as a planner sees it. Its functions take one episode's state."""
+    """The environment for an agent that plans. Its functions take one episode's state."""
 
     state: EnvState  # [B]
     step: Callable[[EnvState, Action], tuple[EnvState, TimeStep]]  # with no auto-reset

@@ -27,10 +27,10 @@ from arcbase.experiment.storage.datasets import write_dataset
 from arcbase.experiment.storage.run_folder import RunFolder
 from recipes.runs import Runs, Script
 
-PLANNER, GREEDY, PPO = "Planner", "Greedy search", "PPO with boxes"
+ALPHAZERO, GREEDY, PPO = "AlphaZero", "Greedy search", "PPO with boxes"
 AGENTS = {
-    PLANNER: "experiment=planning",
-    "Planner, untrained": "experiment=planning arch.total_timesteps=1 agent.learning_rate=1e-30",
+    ALPHAZERO: "experiment=planning",
+    "AlphaZero, untrained": "experiment=planning arch.total_timesteps=1 agent.learning_rate=1e-30",
     GREEDY: "agent=greedy env.scenario.name=Mini-all",
     PPO: "env.scenario.name=Mini-all env.action.mode=bbox",
 }
@@ -111,7 +111,7 @@ def rows() -> Iterator[Row]:
 
 TABLES = {
     "planning": Runs(
-        "The shortest edits: the planner, greedy search and PPO",
+        "The shortest edits: AlphaZero, greedy search and PPO",
         dict.fromkeys(AGENTS.values(), range(3)) | {AGENTS[GREEDY]: range(1)},
         ("accuracy", "edits"),
         further=on_test_pairs,
@@ -143,7 +143,7 @@ def planning(rows: list[Row]) -> str:
     lines = []
     for name, runs in named(AGENTS, rows).items():
         lines.append(line(name, runs, slowest_minutes(runs)))
-        if name == PLANNER:
+        if name == ALPHAZERO:
             lines.append(line("Its network alone", [run["alone"] for run in runs], ""))
     return table(lines)
 
@@ -172,7 +172,7 @@ def plot_operations(rows: list[Row]) -> Figure:
 def _on_the_same_pairs(rows: list[Row]) -> tuple[int, dict[str, np.ndarray]]:
     """The mean edits of each kind, on the pairs that people and every seed got right."""
     players = {"People, answer hidden": [row["operations"] for row in read_rows("people_import")]}
-    for name, runs in named({x: AGENTS[x] for x in (PPO, GREEDY, PLANNER)}, rows).items():
+    for name, runs in named({x: AGENTS[x] for x in (PPO, GREEDY, ALPHAZERO)}, rows).items():
         players[name] = [run["tests"]["operations"] for run in runs]
     every = [run for runs in players.values() for run in runs]
     pairs = [i for i, counts in enumerate(zip(*every, strict=True)) if None not in counts]

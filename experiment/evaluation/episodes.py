@@ -129,7 +129,7 @@ class Evaluator:
 
     def _batch_size(self, count: int, greedy: bool) -> int:
         more = 1 if jax.default_backend() == "cpu" else _GPU_FACTOR
-        if self.env.unwrapped.costly_step:  # A planner makes batches of its own.
+        if self.env.unwrapped.costly_step:  # An agent that plans makes its own batches.
             return 1 if self.agent.uses_env_model else 16 * more
         space = self.agent.spec.action_space
         if greedy and isinstance(self.agent, Learner) and self.agent.ignores_canvas:
@@ -139,7 +139,7 @@ class Evaluator:
             1, more * _VALUES_PER_BATCH // math.prod(self.agent.spec.observation_space.shape)
         )
         size = 4 if self.per_task else max(16, 1 << (count - 1).bit_length())
-        size = 16 if self.agent.uses_env_model else size  # A planner's padding would cost much.
+        size = 16 if self.agent.uses_env_model else size  # Planning for padding would cost much.
         return min(size, 1 << (fits.bit_length() - 1))
 
     def _recording(

@@ -23,7 +23,7 @@ _CHUNK = 16  # steps
 
 
 def has_outputs(agent: Agent) -> bool:
-    """A search, a vote and a planner have no one distribution over the actions."""
+    """An agent that plans has no one distribution over the actions."""
     listed = not isinstance(agent.spec.action_space, Continuous)
     return isinstance(agent, Learner) and listed and not agent.uses_env_model
 

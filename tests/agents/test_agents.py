@@ -19,6 +19,7 @@ MODES = {"ppo": ["point", "bbox", "mask"], "dqn": ["point", "bbox"], "pqn": ["po
 NETWORKS = [f"network={path.stem}" for path in sorted(ROOT.glob("configs/network/*.yaml"))]
 NETWORKS.remove("network=cells")
 NETWORKS.remove("network=action_scorer")  # test_whole_tasks.py trains it.
+NETWORKS.remove("network=rule_scorer")  # So do the tests of env=arc_rules.
 NETWORKS = [name + " env=painting" * ("painter" in name) for name in NETWORKS]
 NETWORKS[NETWORKS.index("network=in_context")] += " env=in_context network.width=12 network.depth=1"
 NETWORKS += ["experiment=yardstick", "network=mlp agent=pqn env.action.mode=bbox"]
