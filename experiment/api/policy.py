@@ -67,7 +67,9 @@ class Policy:
         """The greedy action, or with a key a sampled one; and the `state` for the next step."""
         agent, seen = self._agent(), _batched(timestep)
         if agent.uses_env_model:
-            raise InputError("This agent plans from the environment's state: use solve or episodes.")
+            raise InputError(
+                "This agent plans from the environment's state: use solve or episodes."
+            )
         state = _first_state(agent, self.params, seen[0]) if state is None else state
         state, action = _play(agent, self.params, state, *seen, key)
         return jax.tree.map(itemgetter(0), jax.device_get(action)), state

@@ -52,8 +52,8 @@ def sweep(config: DictConfig) -> Iterator[None]:
             with read_write(launcher):  # A worker keeps its share, so one more would wait in vain.
                 launcher.n_jobs = at_once or 1
         wandb_variables.forget_run_id()
-        console.say(f"Sweep folder: {folder.path.resolve()}", stderr=True)
         with _explained_failures(folder):
+            console.say(f"Sweep folder: {folder.path.resolve()}", stderr=True)
             yield
             if kind_of(sweeper) == "Optuna":
                 console.say(folder.best_trial.read_text("utf-8"))
