@@ -84,6 +84,7 @@ SMALL = "env=arc_rules", "env.features=[position]", "env.candidates=8", "arch.to
 
 
 @pytest.mark.slow
+@pytest.mark.exhaustive
 def test_noise_in_the_test_outputs_changes_no_weight_or_answer(tmp_path):
     found = []
     for name, output in ("real", None), ("noisy", [[7, 5]]):
