@@ -61,10 +61,10 @@ shutil.copy(work / "run/submission.json", "submission.json")
 def main(argv: list[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description="Build wheels and a notebook for Kaggle.")
     parser.add_argument("folder", type=local_path, help="a new one")
-    parser.add_argument("overrides", nargs="*", help="default: experiment=task_planner")
+    parser.add_argument("overrides", nargs="*", help="default: experiment=solve")
     args = parser.parse_args(argv)
     with command():
-        overrides = args.overrides or ["experiment=task_planner"]
+        overrides = args.overrides or ["experiment=solve"]
         _check(args.folder, overrides)
         make_folder(args.folder.resolve().parent)
         with tempfile.TemporaryDirectory(dir=args.folder.resolve().parent) as scratch:
@@ -82,7 +82,7 @@ def main(argv: list[str] | None = None) -> None:
 def _check(folder: Path, overrides: list[str]) -> None:
     config = load_config(overrides)
     if (config["env"].get("observation_wrappers") or {}).get("answer_grid"):
-        raise InputError("Kaggle needs the answer hidden, as in experiment=task_planner.")
+        raise InputError("Kaggle needs the answer hidden, as in experiment=solve.")
     preset = {
         "evaluation.scenario": config["evaluation"]["scenario"],
         "init_from": config["init_from"],

@@ -1,0 +1,19 @@
+# @package _global_
+# The best that our RL can do: the rule policy, and then the planner where that is unsure.
+# Both learned from reward alone, on hand-made features and operations.
+defaults:
+  - override /agent: solver
+
+agent:
+  name: cascade
+  _target_: arcbase.experiment.launch.cascade.Cascade
+  stages:  # the overrides of each
+    - [experiment=rules_policy]
+    - [experiment=task_planner]
+  enough_confidence: 0.7  # An attempt with this much spares the later stages.
+  fit_confidence: 1.0     # For the planner's programs that fit: this,
+  step_factor: 0.85       # times this for each step.
+
+env:
+  scenario:
+    name: Mini-untouched
