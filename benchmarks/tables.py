@@ -20,6 +20,7 @@ LAYOUTS = {name: x for module in _MODULES for name, x in module.items() if calla
 PLOTS = {  # with the file that each shows
     "throughput": "env_speed",
     "budgets": "task_budgets",
+    "calibration": "rules",
     "num_tasks": "generated",
     "operations": "planning",
 }

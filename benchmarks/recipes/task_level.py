@@ -27,9 +27,9 @@ POLICY, PLANNER = "experiment=task_policy", "experiment=task_planner"
 UNTRAINED = "network.pretrained=false agent.untrained=true"
 WAYS = {
     "The planner": (PLANNER, SETS),
-    "The planner, untrained": (f"{PLANNER} {UNTRAINED}", SETS[::2]),
+    "The planner, untrained": (f"{PLANNER} {UNTRAINED}", SETS[:1]),
     "The policy, 32 episodes": (POLICY, SETS),
-    "The policy, 32 episodes, untrained": (f"{POLICY} {UNTRAINED}", SETS[::2]),
+    "The policy, 32 episodes, untrained": (f"{POLICY} {UNTRAINED}", SETS[:1]),
     "The policy, one episode": (f"{POLICY} evaluation.samples=1", SETS),
 }
 
@@ -64,7 +64,6 @@ def _by_budget(overrides: str, sizes: list[tuple[int, int]]) -> list[str]:
 
 SEARCHES = {
     "The planner": (_by_budget(PLANNER, _DEEP), range(1)),  # Nothing in it is drawn at random.
-    "The planner, untrained": (_by_budget(f"{PLANNER} {UNTRAINED}", _DEEP), range(3)),
     "The blind search": (_by_budget("env=arc_task agent=blind", _WIDE), range(3)),
 }
 
