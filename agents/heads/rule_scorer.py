@@ -145,7 +145,7 @@ class RuleModel(Model):
     @nn.nowrap
     def confidence(self, params: Any, observation: Obs, action_mask: Array) -> Array:
         """NaN from a critic that has never learned, such as GRPO's."""
-        _, value = self.apply(params, observation, action_mask)
+        value: Any = self.apply(params, observation, action_mask)[1]
         return jnp.where(params["params"]["torso"]["value"]["kernel"].any(), value, jnp.nan)
 
     def encode(self, observation: Obs) -> Encoding:

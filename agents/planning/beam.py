@@ -205,7 +205,7 @@ def _select(scores: Array, preview: Preview, seen: Array, width: int) -> tuple[A
     new = (scores > RULED_OUT / 2) & ~is_copy
     new &= ~is_variant | (jnp.cumsum(new & is_variant) <= share)
     (kept,) = jnp.nonzero(new, size=width)
-    return best[kept], np.arange(width) < new.sum(), digests[:, kept]
+    return best[kept], jnp.arange(width) < new.sum(), digests[:, kept]
 
 
 def _no_preview(seed: Array, shape: tuple[int, ...]) -> Preview:

@@ -108,6 +108,7 @@ class RulesConfig(EnvSettings):
             each = on_every_core(of_task, blind) if blind[1:] else [on_own_core(of_task, *blind)]
             return [problem for own in each for problem in own]
 
+        _try_features(vocabulary)
         params = RuleParams(problems, _LEAST_WORDS if len(blind) == 1 else 0)
         env = RulesEnv(
             self.candidates,
@@ -117,14 +118,12 @@ class RulesConfig(EnvSettings):
             blind,
             tuple(t.name for t in blind for _ in t.demonstrations[: held_out or 1]),
             params,
-            _count_features(vocabulary),
         )
         return env, params
 
 
 @cache
-def _count_features(vocabulary: Vocabulary) -> int:
-    """It also tries a user's features out, before any other work."""
-    grid = np.int8([[0, 1, 0, 0], [0, 1, 1, 0], [0, 0, 0, 2]])
-    names, _ = describe(grid, 0, summary(grid, 0, grid.shape), vocabulary.families)
-    return sum(map(vocabulary.offers, names))
+def _try_features(vocabulary: Vocabulary) -> None:
+    """A user's feature that fails does so here, before any other work."""
+    grid = np.array([[0, 1, 0, 0], [0, 1, 1, 0], [0, 0, 0, 2]], np.int8)
+    describe(grid, 0, summary(grid, 0, grid.shape), vocabulary.families)

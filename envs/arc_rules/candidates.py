@@ -54,7 +54,7 @@ def count(cells: Array) -> Array:
 
 def union(cells: Array, pair: Array) -> Array:
     """The bits of the pairs in which there is any of these cells."""
-    return jnp.bitwise_or.reduce(jnp.where(cells > 0, pair, 0), 0)
+    return jnp.bitwise_or.reduce(jnp.where(cells > 0, pair, 0), axis=0)
 
 
 def colourings(
@@ -80,7 +80,7 @@ def conditions(table: RuleTable, sheet: Array, cells: Cells, size: int) -> Candi
     good = cells.where & cells.shown & wrong_now & ~wrong_after
     bad = cells.where & cells.shown & wrong_after & ~wrong_now
 
-    def add(totals: tuple[Array, ...], of_own: Chunk, of_table: Chunk) -> tuple[Array, ...]:
+    def add(totals: tuple[Array, ...], of_own: Chunk, of_table: Chunk) -> tuple:
         holds = of_table(table.words.holds)
         # Added word by word, the long axis stays the inner one, and XLA makes it a single loop.
         return tuple(

@@ -85,7 +85,6 @@ class RulesEnv(TaskEnvironment):
     tasks: tuple[Task, ...] = field(compare=False)
     names: tuple[str, ...] = field(compare=False)  # of each problem's task
     params: RuleParams = field(compare=False)  # only to put attempts into words
-    num_features: int = field(compare=False)
 
     costly_step = True
 
@@ -156,7 +155,7 @@ class RulesEnv(TaskEnvironment):
         held_out = live * (pair == table.held_out[state.problem])
         shown = live * (pair < table.num_demonstrations[state.problem]) & ~held_out
         bit = jnp.uint32(1) << jnp.uint32(pair)
-        cells = Cells(bit, shown, live & ~shown, target & shown[:, None], colours, paint, where)
+        cells = Cells(bit, shown, live & ~shown, target & shown[:, None], colours, paint, where)  # type: ignore[arg-type]
         wrong = shown & differ(colours, cells.target)
 
         # The held-out output is read here alone.
@@ -248,7 +247,7 @@ class RulesEnv(TaskEnvironment):
         return {"accuracy" if name == "correct" else name: x for name, x in means.items()}
 
     def describe(self) -> dict[str, Any]:
-        own = {"answer_shown": False, "hand_made_operations": self.num_features}
+        own = {"answer_shown": False, "hand_made_features": True}
         return own | super().describe() | {"canvas": MAX_SIDE}
 
 

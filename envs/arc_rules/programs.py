@@ -30,7 +30,8 @@ class Phase(IntEnum):
 def grids_of(sheet: Sheet, colours: np.ndarray) -> list[Grid]:
     """Each pair's grid, from u32[W, 4]."""
     planes = np.ascontiguousarray(colours.T).view(np.uint8)
-    cells = np.int8([1, 2, 4, 8]) @ np.unpackbits(planes, -1, bitorder="little").view(np.int8)
+    bits = np.unpackbits(planes, -1, bitorder="little").view(np.int8)
+    cells = np.array([1, 2, 4, 8], np.int8) @ bits
     starts = WORD * np.searchsorted(sheet.words.pair, np.arange(len(sheet.shapes)))
     places = zip(starts, sheet.shapes, strict=True)
     return [cells[start : start + h * w].reshape(h, w) for start, (h, w) in places]
@@ -52,7 +53,7 @@ def program_of(problem: Problem, steps: np.ndarray) -> Program:
         rules = shorter
 
     def condition(choice: int) -> Condition:
-        return Condition(*sheet.conditions[choice // 2], holds=choice % 2 == 0)
+        return Condition(*sheet.conditions[choice // 2])._replace(holds=choice % 2 == 0)
 
     named = (Rule(sheet.colourings[first], (*map(condition, rest),)) for first, *rest in rules)
     return Program(0.0, sheet.view, ((*named,),))

@@ -8,7 +8,7 @@ were fitted on the demonstrations that it shows.
 import itertools
 import re
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -86,7 +86,7 @@ class Problem(NamedTuple):
 def problems_of(task: Task, vocabulary: Vocabulary, num_held_out: int) -> list[Problem]:
     """One for each of the last so many demonstrations; with 0, one that shows them all."""
     inputs = [pair.input for pair in task.demonstrations + task.tests]
-    outputs = dict(enumerate(pair.output for pair in task.demonstrations))
+    outputs: dict[int, Any] = dict(enumerate(pair.output for pair in task.demonstrations))
     held_out = [*outputs][::-1][:num_held_out] or [NONE]
     shown = {h: {i: output for i, output in outputs.items() if i != h} for h in held_out}
     chosen = {h: _choose_views(inputs, shown[h], vocabulary) for h in held_out}
@@ -112,7 +112,8 @@ def _choose_views(
     pairs = [(inputs[i], output) for i, output in shown.items()]
     each = [likely_views(pairs, b, vocabulary.offers) for b in likely_backgrounds(inputs)]
     groups = [*filter(None, itertools.chain(*itertools.zip_longest(*each)))][:MAX_VIEWS]
-    fitting, others = [], []
+    fitting: list = []
+    others: list = []
     for alike in groups:
         first = next(iter(alike))
         fits = all(np.array_equal(first(grid)[0], output) for grid, output in pairs)  # type: ignore[index]
@@ -130,8 +131,9 @@ def _choose_views(
 def _distinct(alike: dict[View, float], inputs: Sequence[Grid]) -> list[tuple[View, float]]:
     """Views that agree on the demonstrations count as one if they agree on the other inputs too."""
     found: dict[tuple, tuple[View, float]] = {}
+    compared = inputs if len(alike) > 1 else ()
     for view, bits in alike.items():
-        own = [crops(x, view.background_of(x)).get(view.crop) for x in inputs * (len(alike) > 1)]
+        own: list = [crops(x, view.background_of(x)).get(view.crop) for x in compared]
         if all(crop is not None for crop in own):
             first, before = found.get(key := tuple(map(grid_key, own)), (view, np.inf))
             found[key] = first, -np.logaddexp2(-before, -bits)
@@ -176,7 +178,7 @@ def _sheet(
         known = live & np.isin(pair, [*shown])
         seen = {name: values[known] for name, values in features.items()}
         for table, cost in fit_lookups(seen, bits, target[known], pair[known]).items():
-            keys = sum(features[key].astype(int) << 32 * i for i, key in enumerate(table.keys))
+            keys: Any = sum(features[key].astype(int) << 32 * i for i, key in enumerate(table.keys))
             rows.append(
                 (table, cost, np.isin(keys[live], keys[known], invert=True).sum(), held_out)
             )

@@ -77,15 +77,15 @@ class RuleTable(NamedTuple):
             for whole, own in zip(words, sheet.words, strict=True):
                 whole[start:][(*map(slice, own.shape),)] = own
 
-        def of_sheets(name: str, size: int) -> np.ndarray:
+        def of_sheets(name: str, size: int) -> Any:
             return _stacked(
                 [getattr(x, name) for x in sheets.values()], count, labels.NUM_LABELS, size
             )
 
-        def of_offers(each: Sequence[Sequence], *shape: int) -> np.ndarray:
+        def of_offers(each: Sequence, *shape: int) -> Any:
             return np.array([_stacked(own, MAX_VIEWS, *shape) for own in each])
 
-        table = cls(
+        arrays: tuple = (
             words,
             np.arange(room or -(-max(sizes) // CHUNK) * CHUNK),
             _stacked(first, count),
@@ -98,7 +98,7 @@ class RuleTable(NamedTuple):
             of_offers([[x.colourings for x in each.offers] for each in problems], MAX_COLOURINGS),
             of_offers([*map(_count_views, problems)], len(Counts._fields)),
         )
-        return jax.device_put(table)
+        return jax.device_put(cls(*arrays))
 
 
 @jax.tree_util.register_pytree_node_class
@@ -134,7 +134,8 @@ def _stacked(rows: Any, *shape: int) -> np.ndarray:
     """Filled up with zeros."""
     result = np.zeros(shape, np.asarray(rows[0]).dtype)
     for index, row in enumerate(rows):
-        result[(index, *map(slice, np.shape(row)))] = row
+        place: tuple = index, *map(slice, np.shape(row))
+        result[place] = row
     return result
 
 

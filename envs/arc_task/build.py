@@ -85,7 +85,8 @@ class TaskConfig(EnvSettings):
         slots = _USUAL_SLOTS if usual else MAX_PAIRS
         env, table = self._as_they_are([task], self._answer_canvas([task]), slots)
         spare = [(0, slots - len(table.grids))] + [(0, 0)] * 3
-        return env, table._replace(grids=np.pad(table.grids, spare, constant_values=-1))
+        grids: Any = np.pad(table.grids, spare, constant_values=-1)
+        return env, table._replace(grids=grids)
 
     def pinned(self) -> dict[str, Any]:
         chosen = Operations.of(self.operations).chosen

@@ -99,9 +99,8 @@ def _stored(own: Answer) -> dict[str, Any]:
 
 def _restored(log: Any, key: tuple) -> Answer:
     def attempts(listed: list[dict[str, Any]]) -> list[Attempt]:
-        return [
-            Attempt(**x | {"grids": [np.array(g, np.int8) for g in x["grids"]]}) for x in listed
-        ]
+        plain = (Attempt(**each) for each in listed)
+        return [x._replace(grids=[np.array(grid, np.int8) for grid in x.grids]) for x in plain]
 
     try:
         row = log.rows[key]

@@ -51,8 +51,8 @@ class Policy(Solver):
             raise InputError(f"This network fits grids of up to {side} × {side} only.")
         place = self.own_tasks.index(task.name) if self.own_tasks else 0
         built = self.env.for_answering(task, side, self.agent.reads_every_demonstration, place)
-        given = self.agent, self.settings, self.own_tasks if self.per_task else ()
-        return Evaluator.of(*wrapped(built, self.wrappers), *given)
+        (env, params), names = wrapped(built, self.wrappers), self.own_tasks
+        return Evaluator.of(env, params, self.agent, self.settings, names if self.per_task else ())
 
     def __call__(self, task: Task, seed: int) -> Any:
         player, samples = self.player(task), self.settings.samples
@@ -75,17 +75,19 @@ class Policy(Solver):
 
         def attempts(outcomes: Any, confidences: Any = None) -> Iterator[Attempt]:
             leaves, tree = jax.tree.flatten(jax.device_get((outcomes, confidences)))
-            for outcome, confidence in map(tree.unflatten, zip(*leaves, strict=True)):
+            for own in zip(*leaves, strict=True):
+                outcome, confidence = jax.tree.unflatten(tree, own)
                 known = confidence is not None and not np.isnan(confidence)
                 yield env.attempt(outcome)._replace(confidence=float(confidence) if known else None)
 
         if self.agent.ranks_outcomes:
-            yield from attempts(_best_outcomes(*given, np.int32([index]), np.uint32([seed, index])))
+            numbers = np.array([seed, index], np.uint32)
+            yield from attempts(_best_outcomes(*given, np.full(1, index, np.int32), numbers))
             return
         indices = np.full(1 if jax.default_backend() == "cpu" else _GPU_BATCH, index, np.int32)
         for draw in count():
             greedy = draw == 0 and self.settings.policy == "greedy"
-            outcomes = _outcomes(*given, indices, np.uint32([seed, index, draw]), greedy)
+            outcomes = _outcomes(*given, indices, np.array([seed, index, draw], np.uint32), greedy)
             yield from islice(attempts(*outcomes), 1 if greedy else None)
 
     def replay(self, task: Task, attempt: Attempt) -> Any:

@@ -136,7 +136,7 @@ class Builder:
         if not steered and type(sampler) is not TaskSampler:
             raise InputError("A task sampler needs one policy that takes actions on ARC tasks.")
         sampler.check(bare)
-        task_seeds = np.uint32([seed_for(task, 0) for task in tasks]) if per_task else None
+        task_seeds = np.array([seed_for(x, 0) for x in tasks], np.uint32) if per_task else None
         return Parts(AutoReset(env), params, agent, sampler, task_seeds)
 
     def setup(

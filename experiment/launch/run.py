@@ -87,7 +87,7 @@ def _run(
         params, trained_on = _starting_point(setup, folder)
         with folder.locked():
             if resuming.starts_anew(folder, stored, data, budget):
-                record = {"planned_updates": budget.num_updates, "command": command}
+                record: Any = {"planned_updates": budget.num_updates, "command": command}
                 folder.create(stored, data, *trained_on, **record, pinned=setup.env.pinned())
             resuming.take_back_extension(folder, stored, budget)
             if resuming.is_finished(folder, data, budget):
@@ -137,7 +137,7 @@ def _complete(
     mirror = WandbMirror(config.logger.wandb, config.arch.seeds, folder)
     if setup.learns:
         resuming.check_checkpoints(folder, setup.budget)
-        sets = {name: own.evaluator for name, own in setup.sets.items()}
+        sets: Any = {name: own.evaluator for name, own in setup.sets.items()}
         given = setup.parts, setup.evaluator, mesh, config.arch, setup.budget, config.checkpoint
         loop = Loop(*given, folder, mirror, hosts.announce if hosts else lambda *_: None, sets)
         loop.start(start)
@@ -152,9 +152,8 @@ def _complete(
         played, facts = None, {"step": setup.budget.final_step, "step_unit": "updates"}
         if loop:
             loop.when_evaluated = partial(_note_curves, loop, setup, trained_on)
-            if (
-                config.logger.pictures
-            ):  # Matplotlib takes a second, and training leaves Python idle.
+            # Matplotlib takes a second to import, and training leaves Python idle.
+            if config.logger.pictures:
                 loop.when_compiled = partial(beside.submit, import_module, _PICTURES)
             played, params = loop.complete(), loop.params()
             facts |= {"step_unit": loop.parts.agent.source.unit, **loop.timings}
@@ -166,7 +165,7 @@ def _complete(
             scores["sets"] = sets
         if not loop:
             facts["wall_seconds"] = time.monotonic() - began
-            folder.write_metrics(rows := _metrics_rows(facts | setup.data | scores))
+            folder.write_metrics(rows := _metrics_rows({**facts, **setup.data, **scores}))
             mirror.open(rows, setup.budget.final_step)
         folder.write_summary(facts | dict(setup.data) | provenance() | scores)
         _log_results(setup, folder, mirror, params, scores)
@@ -180,7 +179,7 @@ def _note_curves(loop: Loop, setup: Setup, trained_on: TrainedOn) -> None:
     if not (tested := key.describe(0)["test_pairs"]["scored"]) and loop.step:
         return
     for seed, params in loop.params().items():
-        row = {"step": loop.step, "seed": seed}
+        row: dict[str, Any] = {"step": loop.step, "seed": seed}
         if not loop.step:
             row |= loop.by_seed[seed].overall | {"wall_seconds": loop.clock["wall_seconds"]}
         if tested:

@@ -71,7 +71,7 @@ def frozen_params(setup: Setup, folder: RunFolder, start: Params) -> dict[int, P
         start = _stacked([fresh_params(setup.agent, np.uint32(seed)) for seed in seeds])
     if step not in checkpoints.steps():
         checkpoints.rewind(step)
-        arrays = to_arrays({"agent": {"params": start}, "seed": np.uint32(seeds)})
+        arrays = to_arrays({"agent": {"params": start}, "seed": np.array(seeds, np.uint32)})
         checkpoints.save(step, arrays, setup.config.checkpoint.keep)
         checkpoints.wait()
     return {seed: jax.tree.map(itemgetter(i), start) for i, seed in enumerate(seeds)}

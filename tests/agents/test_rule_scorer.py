@@ -54,7 +54,7 @@ def test_the_shipped_policy_is_sure_of_an_easy_task_and_not_of_noise(tmp_path):
         )
         for name, change in (("easy", green_to_red), ("hard", noise))
     )
-    assert easy["test_accuracy"] == 1 and easy["hand_made_operations"] > 500
+    assert easy["test_accuracy"] == 1 and easy["hand_made_features"]
     assert (
         easy["programs"]["easy"]["confidence"] > 0.8 > 0.2 > hard["programs"]["hard"]["confidence"]
     )
