@@ -11,8 +11,7 @@ agent:
     - [experiment=rules_policy]
     - [experiment=task_planner]
   enough_confidence: 0.7  # An attempt with this much spares the later stages.
-  fit_confidence: 1.0     # For the planner's programs that fit: this,
-  step_factor: 0.85       # times this for each step.
+  step_factor: 0.85       # A planner's program that fits has this confidence to the power of its length.
 
 env:
   scenario:

@@ -25,7 +25,6 @@ class Cascade(Solver):
 
     stages: Annotated[tuple[tuple[str, ...], ...], Field(min_length=1)]
     enough_confidence: Fraction
-    fit_confidence: Fraction
     step_factor: Fraction
 
     @cached_property
@@ -76,7 +75,7 @@ class Cascade(Solver):
         chance = attempt.confidence
         if chance is None:
             steps = len(attempt.program or ())
-            chance = bool(attempt.fits) * self.fit_confidence * self.step_factor**steps
+            chance = bool(attempt.fits) * self.step_factor**steps
         return attempt._replace(confidence=chance, metrics={"stage": stage})
 
 
