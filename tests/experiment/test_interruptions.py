@@ -14,6 +14,7 @@ from tiny import settings, write_tasks
 from arcbase.envs import InputError
 from arcbase.experiment.errors import RunError
 from arcbase.experiment.evaluation.episodes import Evaluator
+from arcbase.experiment.storage.answers import Log
 from arcbase.experiment.storage.checkpoints import Checkpoints
 from arcbase.experiment.storage.run_folder import RunFolder
 from arcbase.experiment.training import signals, trainer
@@ -93,7 +94,7 @@ def test_a_signal_waits_only_for_training_and_the_run_resumes(
 def test_a_signal_ends_the_answering_of_test_inputs_and_queues_the_job_again(tmp_path, monkeypatch):
     command, queued = settings(tmp_path / "run", write_tasks(tmp_path / "tasks")), []
     monkeypatch.setattr(signals, "requeue_if_preempted", lambda: queued.append(True))
-    signal_in(Evaluator, "play_these", 8, signal.SIGTERM, monkeypatch)  # the last test answers
+    signal_in(Log, "add", 1, signal.SIGTERM, monkeypatch)  # when the first task has its answer
     with pytest.raises(SystemExit, match="143"):
         train(*command)
     assert (queued, len(metric_lines(tmp_path / "run"))) == ([True], 2)

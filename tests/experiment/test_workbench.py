@@ -89,7 +89,11 @@ def test_an_outside_agent_is_scored_beside_a_run_and_never_sees_a_test_output(co
         )
 
     summary = api.score_agent(agent, "mine", tmp_path / "mine", custom(tmp_path))
-    assert summary["per_task"]["b"] == {"test_accuracy": 1 / 3, "test_accuracy_2": 1}
+    assert summary["per_task"]["b"] == {
+        "test_accuracy": 1 / 3,
+        "test_accuracy_2": 1,
+        "accuracy": None,
+    }
     assert summary["unread_actions"] == 1 + 2 * 3
     assert str(seen[3]).endswith(
         "grid:\n5\n\nerror: 'sumbit' is no operation. Did you mean submit?"
