@@ -73,7 +73,7 @@ def level_3_tasks():
     generator = Generator((*make_generator(3).groups, *held_out))
     groups = np.resize(programs.LEVEL_CYCLES[3], 1000) - 1
     seeds = np.arange(6000, dtype=np.uint32).reshape(6, -1)
-    batches = [generated_sets._compiled()(generator, False, each, groups)[0] for each in seeds]
+    batches = [generated_sets._generate(generator, False, each, groups)[0] for each in seeds]
     made = jax.tree.map(lambda *parts: np.concatenate(parts), *batches)
     return generator, made, [generator.name_of(program) for program in made.program]
 

@@ -11,6 +11,7 @@ from running import QUIET, train
 from arcbase.envs import InputError, create_jumanji_env, make_env
 from arcbase.envs.jumanji.build import JumanjiConfig, _build
 from arcbase.envs.jumanji.solvers import best_packing, shortest_tour
+from arcbase.envs.registry import parse_env
 from arcbase.experiment.launch.composition import load_config
 
 pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore:.*infinity")]
@@ -146,7 +147,7 @@ def test_a_missing_extra_gives_the_install_command(monkeypatch):
 
 
 def test_the_defaults_for_gymnasium_are_those_of_the_yaml():
-    assert JumanjiConfig.check(load_config(["env=jumanji"])["env"]) == JumanjiConfig(id="TSP-v1")
+    assert parse_env(load_config(["env=jumanji"]))[0] == JumanjiConfig(id="TSP-v1")
 
 
 def test_a_run_honours_the_mask_and_reports_the_ratio(tmp_path):
