@@ -170,6 +170,8 @@ def _with_stored_defaults(values: Mapping[str, Any], command: Sequence[str]) -> 
     retuned = [key for key in changed if not (is_free(key) or is_within(key, *outside))]
     if not retuned:
         return values
+    if (budget := "arch.total_timesteps") not in map(key_of, command):
+        retuned += [budget] * (old[budget] != new[budget])  # Or a new default would extend the run.
     result = copy.deepcopy(dict(values))
     for key in retuned:
         _copy(key.split("."), stored, result)
