@@ -14,10 +14,9 @@ from arcbase.envs.arc_rules.sheets import MAX_COLOURINGS, MAX_VIEWS, Vocabulary,
 from arcbase.envs.arc_rules.table import RuleParams
 from arcbase.envs.cores import on_every_core, on_own_core
 from arcbase.envs.errors import InputError, near_matches
-from arcbase.envs.families import EnvSettings
+from arcbase.envs.families import WholeTaskSettings
 from arcbase.envs.settings import Settings
 from arcbase.envs.tasks.files import MAX_SIDE, Task
-from arcbase.envs.tasks.scenarios import Scenario, load_scenario
 
 type Built = tuple[RulesEnv, RuleParams]
 
@@ -31,9 +30,8 @@ class Training(Settings):
     pay_for: Literal["held_out", "fit"] = "held_out"
 
 
-class RulesConfig(EnvSettings):
+class RulesConfig(WholeTaskSettings):
     name: Literal["arc_rules"] = "arc_rules"
-    scenario: Scenario
     features: tuple[str, ...] = ("all",)
     lookups: bool = True
     views: Annotated[int, Field(ge=1, le=MAX_VIEWS)] = 3
@@ -44,21 +42,6 @@ class RulesConfig(EnvSettings):
     step_reward: float = -0.005
     stop_at_confidence: Annotated[float, Field(gt=0, le=1)] | None = 0.95
     training: Training = Training()
-
-    training_only = ("training",)
-    whole_tasks = True
-
-    def training_tasks(self) -> Sequence[Task]:
-        if self.scenario.mix:
-            raise InputError("env=arc_rules weighs no sources. Use env.training.more_scenarios.")
-        own, *more = map(load_scenario, self._training_scenarios())
-        return [task for tasks in (own, *more) for task in tasks] if more else own
-
-    def scenario_to_score(self) -> Scenario:
-        return self.scenario
-
-    def trains_on(self, scenario: Scenario) -> bool:
-        return [scenario] == self._training_scenarios()
 
     @property
     def answer_side(self) -> int:
@@ -92,9 +75,6 @@ class RulesConfig(EnvSettings):
             families = families | named if entry == name else dict.fromkeys(families.keys() - named)
         own = sorted(families.keys() - FAMILIES)
         return Vocabulary((*(x for x in FAMILIES if x in families), *own), self.views, self.lookups)
-
-    def _training_scenarios(self) -> list[Scenario]:
-        return [self.scenario, *(Scenario(name=name) for name in self.training.more_scenarios)]
 
     def _built(self, tasks: Sequence[Task], held_out: int) -> Built:
         blind, vocabulary = tuple(task.without_test_outputs() for task in tasks), self.vocabulary()

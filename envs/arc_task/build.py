@@ -11,7 +11,7 @@ from arcbase.envs.arc_task.environment import MAX_PAIRS, TaskEnv, TaskTable
 from arcbase.envs.arc_task.operations import Operations
 from arcbase.envs.arc_task.training import Training, TrainingEnv
 from arcbase.envs.errors import InputError
-from arcbase.envs.families import EnvSettings
+from arcbase.envs.families import WholeTaskSettings
 from arcbase.envs.tasks.files import MAX_SIDE, Pair, Task, tasks_in_memory
 from arcbase.envs.tasks.scenarios import Scenario, largest_side, load_scenario
 
@@ -21,30 +21,14 @@ _USUAL_SLOTS = 12  # pairs, which is enough for nearly every task of ARC
 _MAX_TABLE_PAIRS = 500_000  # of all tasks together: 0.9 GB on the largest canvas
 
 
-class TaskConfig(EnvSettings):
+class TaskConfig(WholeTaskSettings):
     name: Literal["arc_task"] = "arc_task"
-    scenario: Scenario
     operations: Annotated[tuple[str, ...], Field(min_length=1)] = ("all",)
     fit: bool = True
     max_episode_steps: Annotated[int, Field(ge=2, le=100)] = 13
     progress_reward: NonNegativeFloat = 0.25
     canvas: Annotated[int, Field(ge=2, le=MAX_SIDE)] | None = None
     training: Training = Training()
-
-    training_only = ("training",)
-    whole_tasks = True
-
-    def training_tasks(self) -> Sequence[Task]:
-        if self.scenario.mix:
-            raise InputError("env=arc_task weighs no sources. Use env.training.more_scenarios.")
-        own, *more = map(load_scenario, self._training_scenarios())
-        return [task for tasks in (own, *more) for task in tasks] if more else own
-
-    def scenario_to_score(self) -> Scenario:
-        return self.scenario
-
-    def trains_on(self, scenario: Scenario) -> bool:
-        return [scenario] == self._training_scenarios()
 
     @property
     def answer_side(self) -> int:
@@ -98,9 +82,6 @@ class TaskConfig(EnvSettings):
         small = all(task.side <= 5 for task in tasks)
         small = small and all(np.less_equal(np.shape(y), x.shape).all() for x, y in pairs)  # type: ignore[arg-type]
         return self.canvas or (10 if small else MAX_SIDE)
-
-    def _training_scenarios(self) -> list[Scenario]:
-        return [self.scenario, *(Scenario(name=name) for name in self.training.more_scenarios)]
 
     def _as_they_are(self, tasks: Sequence[Task], canvas: int, multiple: int) -> Built:
         """The slots are rounded up to a multiple, so that most sets share a compiled program."""
