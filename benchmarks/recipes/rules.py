@@ -3,12 +3,12 @@
 from pathlib import Path
 
 import numpy as np
-from layout import percents, runs_of, seconds_a_task, table
+from layout import runs_of, table
 from matplotlib.figure import Figure
 from measuring import Row
 
 from recipes.heldout import on_tests
-from recipes.task_level import SETS, UNTRAINED, run_of
+from recipes.task_level import SETS, UNTRAINED, run_of, table_by_set
 
 _POLICY, _MAIN_SETS, _SURE = "experiment=rules_policy", SETS[::2], 0.8
 WAYS = {
@@ -39,14 +39,7 @@ TABLES = {
 
 
 def rules(rows: list[Row]) -> str:
-    def cell(runs: list[Row]) -> str:
-        return f"{percents(runs)} ({seconds_a_task(runs):.2f} s)" if runs else ""
-
-    return table(
-        {"With hand-made features": name}
-        | {each: cell(runs_of(run_of(overrides, each), rows)) for each in SETS}
-        for name, (overrides, _) in (WAYS | CONTROLS).items()
-    )
+    return table_by_set("With hand-made features", WAYS | CONTROLS, rows)
 
 
 def rules_by_episodes(rows: list[Row]) -> str:

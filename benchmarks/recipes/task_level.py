@@ -1,5 +1,6 @@
 """The tables of `env=arc_task`."""
 
+from collections.abc import Mapping
 from pathlib import Path
 
 from layout import (
@@ -100,15 +101,18 @@ TABLES = {
 }
 
 
-def task_level(rows: list[Row]) -> str:
+def table_by_set(heading: str, ways: Mapping[str, tuple], rows: list[Row]) -> str:
     def cell(runs: list[Row]) -> str:
         return f"{percents(runs)} ({seconds_a_task(runs):.2f} s)" if runs else ""
 
     return table(
-        {"With hand-made operations": name}
-        | {each: cell(runs_of(run_of(overrides, each), rows)) for each in SETS}
-        for name, (overrides, _) in WAYS.items()
+        {heading: name} | {each: cell(runs_of(run_of(overrides, each), rows)) for each in SETS}
+        for name, (overrides, _) in ways.items()
     )
+
+
+def task_level(rows: list[Row]) -> str:
+    return table_by_set("With hand-made operations", WAYS, rows)
 
 
 def task_agents(rows: list[Row]) -> str:
