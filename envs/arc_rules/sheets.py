@@ -23,6 +23,7 @@ from arcbase.envs.arc_rules.features.conditions import (
 from arcbase.envs.arc_rules.features.crops import crops
 from arcbase.envs.arc_rules.features.lookups import KEPT, fit_lookups
 from arcbase.envs.arc_rules.features.rules import FAMILIES, Lookup, describe
+from arcbase.envs.arc_rules.features.turns import turned, turned_back
 from arcbase.envs.arc_rules.features.views import View, likely_backgrounds, likely_views
 from arcbase.envs.tasks.files import Task, grid_key
 from arcbase.envs.tasks.numpy_grids import Grid
@@ -67,6 +68,11 @@ class Sheet(NamedTuple):
     conditions: list[Test]
     colouring_labels: np.ndarray  # u16[NUM_LABELS, colourings]
     condition_labels: np.ndarray  # u16[NUM_LABELS, conditions]
+    orientations: list[int]  # that the view gives each input
+
+    def restored(self, grids: Sequence[Grid]) -> list[Grid]:
+        """Each pair's grid, turned back to face the way of its input."""
+        return [*map(turned_back, grids, self.orientations)]
 
 
 class Offer(NamedTuple):
@@ -167,8 +173,9 @@ def _sheet(
     cells = (sizes.cumsum() - sizes)[pair] + place.clip(max=sizes[pair] - 1)
     features = {name: np.concatenate([own[name] for own in each], None)[cells] for name in bits}
     target = np.full(len(pair), _NO_COLOUR, np.int8)
+    orientations = [*map(view.orientation_of, inputs)]
     for index, output in outputs.items():
-        if output.shape == shapes[index]:
+        if (output := turned(output, orientations[index])).shape == shapes[index]:
             target[live & (pair == index)] = output.ravel()
 
     # The room for each problem's tables is fixed, so that no other's affects what it is offered.
@@ -197,7 +204,7 @@ def _sheet(
     tests, test_costs = [("", "", 0), *tests], [0, *test_costs]
     named = labels.of_colourings(colourings, costs, unseen), labels.of_conditions(tests, test_costs)
     allowed = {h: np.array([owner in (None, h) for owner in owners]) for h in needing}
-    return Sheet(view, shapes, words, colourings, tests, *named), allowed
+    return Sheet(view, shapes, words, colourings, tests, *named, orientations), allowed
 
 
 def _plain_colourings(features: Features, bits: dict[str, float]) -> list:

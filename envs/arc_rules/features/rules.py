@@ -12,6 +12,7 @@ from arcbase.envs.arc_rules.features.cells import Features
 from arcbase.envs.arc_rules.features.grids import cached, rarest
 from arcbase.envs.arc_rules.features.of_objects import of_objects
 from arcbase.envs.arc_rules.features.own import own_family
+from arcbase.envs.arc_rules.features.turns import turned_back
 from arcbase.envs.arc_rules.features.views import View
 from arcbase.envs.tasks.numpy_grids import COLOURS, Grid, tally
 
@@ -84,7 +85,7 @@ class Program(NamedTuple):
         for rules in self.stages:
             features, _ = describe(result, self.view.background_of(grid), given, families)
             given, result = given | {"earlier colour": result}, painted(rules, features)
-        return result
+        return turned_back(result, self.view.orientation_of(grid))
 
 
 def painted(rules: Iterable[Rule], features: Features) -> Grid:

@@ -11,6 +11,7 @@ from arcbase.envs.arc_rules.features.cells import Features
 from arcbase.envs.arc_rules.features.crops import WHOLE, crops
 from arcbase.envs.arc_rules.features.grids import cached
 from arcbase.envs.arc_rules.features.layers import AS_IT_IS, layers
+from arcbase.envs.arc_rules.features.turns import orientation, turned
 from arcbase.envs.arc_rules.features.whole import counts, summary
 from arcbase.envs.tasks.numpy_grids import Grid, tally
 
@@ -34,14 +35,18 @@ class View(NamedTuple):
     height: Length = Length("height")
     width: Length = Length("width")
     layer: str = AS_IT_IS
+    turn: str = ""  # one of `TURNS`. It comes first, and is undone after the rules.
 
     def background_of(self, grid: Grid) -> int:
         return int(tally(grid).argmax()) if self.background is None else self.background
 
+    def orientation_of(self, grid: Grid) -> int:
+        return orientation(grid, self.background_of(grid), self.turn)
+
     def __call__(self, grid: Grid) -> tuple[Grid, Features] | None:
         """The grid to repaint, and features of the input. None if this input has no such view."""
-        background = self.background_of(grid)
-        if self[1:] == View(None)[1:]:
+        background, grid = self.background_of(grid), turned(grid, self.orientation_of(grid))
+        if self[1:-1] == View(None)[1:-1]:
             return grid, summary(grid, background, grid.shape)
         if (crop := crops(grid, background).get(self.crop)) is None:
             return None
