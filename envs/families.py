@@ -7,7 +7,7 @@ from arcbase.envs.errors import InputError
 from arcbase.envs.interface import Environment, EnvParams
 from arcbase.envs.settings import Settings
 from arcbase.envs.tasks.files import Task
-from arcbase.envs.tasks.scenarios import Scenario, load_scenario
+from arcbase.envs.tasks.scenarios import Scenario
 
 type Built = tuple[Environment, EnvParams]
 
@@ -83,29 +83,3 @@ class EnvSettings(Settings):
         tasks, for a policy that knows it by that.
         """
         raise NotImplementedError
-
-
-class WholeTaskSettings(EnvSettings):
-    """Of an environment in which one episode answers a whole task."""
-
-    name: str
-    scenario: Scenario
-    training: Any  # A subclass's own settings, which have `more_scenarios`.
-
-    training_only = ("training",)
-    whole_tasks = True
-
-    def training_tasks(self) -> Sequence[Task]:
-        if self.scenario.mix:
-            raise InputError(f"env={self.name} weighs no sources. Use env.training.more_scenarios.")
-        own, *more = map(load_scenario, self._training_scenarios())
-        return [task for tasks in (own, *more) for task in tasks] if more else own
-
-    def scenario_to_score(self) -> Scenario:
-        return self.scenario
-
-    def trains_on(self, scenario: Scenario) -> bool:
-        return [scenario] == self._training_scenarios()
-
-    def _training_scenarios(self) -> list[Scenario]:
-        return [self.scenario, *(Scenario(name=name) for name in self.training.more_scenarios)]

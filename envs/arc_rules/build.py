@@ -14,9 +14,9 @@ from arcbase.envs.arc_rules.sheets import MAX_COLOURINGS, MAX_VIEWS, Vocabulary,
 from arcbase.envs.arc_rules.table import RuleParams
 from arcbase.envs.cores import on_every_core, on_own_core
 from arcbase.envs.errors import InputError, near_matches
-from arcbase.envs.families import WholeTaskSettings
 from arcbase.envs.settings import Settings
 from arcbase.envs.tasks.files import MAX_SIDE, Task
+from arcbase.envs.whole_tasks import WholeTaskSettings
 
 type Built = tuple[RulesEnv, RuleParams]
 

@@ -11,9 +11,9 @@ from arcbase.envs.arc_task.environment import MAX_PAIRS, TaskEnv, TaskTable
 from arcbase.envs.arc_task.operations import Operations
 from arcbase.envs.arc_task.training import Training, TrainingEnv
 from arcbase.envs.errors import InputError
-from arcbase.envs.families import WholeTaskSettings
 from arcbase.envs.tasks.files import MAX_SIDE, Pair, Task, tasks_in_memory
 from arcbase.envs.tasks.scenarios import Scenario, largest_side, load_scenario
+from arcbase.envs.whole_tasks import WholeTaskSettings
 
 type Built = tuple[TaskEnv, TaskTable]
 
