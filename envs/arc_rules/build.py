@@ -98,6 +98,7 @@ class RulesConfig(WholeTaskSettings):
             blind,
             tuple(t.name for t in blind for _ in t.demonstrations[: held_out or 1]),
             params,
+            vocabulary.families,
         )
         return env, params
 

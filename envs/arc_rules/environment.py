@@ -5,7 +5,7 @@
 A rule is painted as soon as it spoils no cell, or when the policy stops it.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -19,6 +19,7 @@ from jax.lax import population_count
 from arcbase.envs.arc_rules import candidates, programs
 from arcbase.envs.arc_rules.candidates import Candidates, Cells, count, differ, side, union
 from arcbase.envs.arc_rules.programs import Phase
+from arcbase.envs.arc_rules.replays import replay_of
 from arcbase.envs.arc_rules.sheets import MAX_VIEWS, NONE
 from arcbase.envs.arc_rules.table import Counts, RuleParams, RuleTable
 from arcbase.envs.interface import TimeStep
@@ -26,6 +27,7 @@ from arcbase.envs.rows import one_by_one
 from arcbase.envs.spaces import ArraySpace, DictSpace, Discrete
 from arcbase.envs.tasks.attempts import Attempt, TaskEnvironment
 from arcbase.envs.tasks.files import MAX_SIDE, Task
+from arcbase.envs.tasks.replays import ProgramReplay
 
 MAX_CONDITIONS = 4  # of a rule
 
@@ -85,6 +87,7 @@ class RulesEnv(TaskEnvironment):
     tasks: tuple[Task, ...] = field(compare=False)
     names: tuple[str, ...] = field(compare=False)  # of each problem's task
     params: RuleParams = field(compare=False)  # only to put attempts into words
+    families: tuple[str, ...] = field(compare=False)  # of features
 
     costly_step = True
 
@@ -238,10 +241,16 @@ class RulesEnv(TaskEnvironment):
         problem = self.params.problems[outcome["problem"]]
         sheet = problem.offers[outcome["program"][0, 1]].sheet
         grids = programs.grids_of(sheet, outcome["colours"])[problem.num_demonstrations :]
-        words = programs.in_words(programs.program_of(problem, outcome["program"]))
+        task = next(x for x in self.tasks if x.name == self.names[outcome["problem"]])
+        inputs = [pair.input for pair in task.demonstrations + task.tests]
+        program = programs.program_of(problem, outcome["program"])
+        words = programs.in_words(program, inputs, self.families)
         own, steps = float(outcome["metrics"]["progress"]), (outcome["program"][:, 0] >= 0).sum()
         fits = bool(outcome["metrics"]["fits"])
         return Attempt(grids, words, fits, metrics={"progress": own}, cost=(-own, int(steps)))
+
+    def replay(self, task: Task, program: Sequence[str]) -> ProgramReplay:
+        return replay_of(task, program, self.families)
 
     def summarise(self, means: Mapping[str, float]) -> dict[str, float | None]:
         return {"accuracy" if name == "correct" else name: x for name, x in means.items()}

@@ -1,22 +1,36 @@
-"""From an episode's choices to a program that runs in NumPy, and to words that people read."""
+"""From an episode's choices to a program that runs in NumPy, and to words that people read.
 
-from collections.abc import Iterator
+replays.py reads the words back.
+"""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
 from enum import IntEnum
 
 import numpy as np
 
-from arcbase.envs.arc_rules.features.rules import Condition, Lookup, Program, Rule
+from arcbase.envs.arc_rules.features.objects import KINDS, _form, find_objects
+from arcbase.envs.arc_rules.features.rules import Condition, Lookup, Program, Rule, describe
 from arcbase.envs.arc_rules.features.views import Length, View
 from arcbase.envs.arc_rules.sheets import WORD, Problem, Sheet
 from arcbase.envs.tasks.drawing import NAMES
 from arcbase.envs.tasks.numpy_grids import Grid
 
-_VERBS = {  # for a condition's opposite, and for itself
-    "is": ("is not {}", "is {}"),
+VERBS = {  # for a condition's opposite, and for itself
     "is at least": ("is below {}", "is at least {}"),
     "has parity": ("is odd", "is even"),
     "has": ("lack {}", "include {}"),
+    "is": ("is not {}", "is {}"),
 }
+OWN_BACKGROUND = "each grid's commonest colour"
+# A name is quoted if "the" cannot stand before it, or if it holds words of the grammar.
+_QUOTED = re.compile(
+    r"^(the|is|has|in|on|at|from|with|between|alike|same|upright|drawn|\w+ed)\b"
+    r"(?! (colours?|cells|outline)$)|\b(is|and|include|lack)\b|[,;.(]"
+)
+_TRUTH = re.compile(r"(?:(\w+): )?(?:is )?((?:in|on|at|a) [^,]*)")
+_FORMS = "outline", "pattern"  # A feature whose name ends so is a hash of an object's picture.
+_LARGEST_PICTURE = 100  # cells
 
 type Choices = list[list[int]]  # for each rule, its colouring and then its conditions
 
@@ -34,7 +48,7 @@ def grids_of(sheet: Sheet, colours: np.ndarray) -> list[Grid]:
     cells = np.array([1, 2, 4, 8], np.int8) @ bits
     starts = WORD * np.searchsorted(sheet.words.pair, np.arange(len(sheet.shapes)))
     places = zip(starts, sheet.shapes, strict=True)
-    return [cells[start : start + h * w].reshape(h, w) for start, (h, w) in places]
+    return sheet.restored([cells[start : start + h * w].reshape(h, w) for start, (h, w) in places])
 
 
 def program_of(problem: Problem, steps: np.ndarray) -> Program:
@@ -77,13 +91,21 @@ def _painted(sheet: Sheet, rules: Choices) -> np.ndarray:
     return result
 
 
-def in_words(program: Program) -> list[str]:
-    """A line for the view, unless it is the input as it is, and one for each rule."""
-    lines = [*_view(program.view)]
+def in_words(
+    program: Program, inputs: Sequence[Grid] = (), families: Iterable[str] = ()
+) -> list[str]:
+    """A line for each part of the view that is not the plain one, and one for each rule.
+
+    Given the task's inputs, a lookup table's keys are written as colours and pictures.
+    """
+    view, lines = program.view, []
     for colouring, conditions in program.stages[0]:
-        where = f"where {' and '.join(map(_condition, conditions))}, " if conditions else ""
-        lines.append(f"{where}paint {_colouring(colouring)}")
-    return lines
+        where = f"where {' and '.join(map(condition_words, conditions))}, " if conditions else ""
+        if isinstance(colouring, Lookup):
+            lines.append(f"{where}paint {_table(colouring, view, inputs, families)}")
+        else:
+            lines.append(f"{where}paint {feature_words(colouring)}")
+    return [*_view(view), *lines]
 
 
 def _view(view: View) -> Iterator[str]:
@@ -95,36 +117,77 @@ def _view(view: View) -> Iterator[str]:
         return side.measure + factor * (side.factor != 1) + added * (side.constant != 0)
 
     plain = View(view.background)
+    if view.turn:
+        yield f"turn it so that {view.turn}"
     if view.background != 0:
-        own = "each grid's commonest colour" if view.background is None else _name(view.background)
+        own = OWN_BACKGROUND if view.background is None else NAMES[view.background]
         yield f"the background is {own}"
     if view.crop != plain.crop:
         yield f"take {view.crop if view.crop.startswith(('the ', 'a ')) else f'“{view.crop}”'}"
-    if view[2:] != plain[2:]:
+    if (view.height, view.width, view.layer) != (plain.height, plain.width, plain.layer):
         yield f"make it {length(view.height)} by {length(view.width)}, as “{view.layer}”"
 
 
-def _colouring(colouring: str | Lookup) -> str:
-    if isinstance(colouring, str):
-        return _name(colouring)
-    entries = (f"{', '.join(map(str, key))} → {_name(x)}" for key, x in colouring.entries)
-    return f"by {' and '.join(map(_name, colouring.keys))} ({'; '.join(entries)})"
-
-
-def _condition(condition: Condition) -> str:
+def condition_words(condition: Condition) -> str:
     feature, test, value, holds = condition
     measure, _, end = feature.partition(", rank from ")
-    if end and (test, value) in (("is", 0), ("is at least", 1)):
-        verb = _VERBS["is"][holds == (test == "is")]
+    if end in ("most", "least") and (test, value) in (("is", 0), ("is at least", 1)):
+        verb = VERBS["is"][holds == (test == "is")]
         superlative = "largest" if end == "most" else "smallest"
-        subject = _name(measure).removesuffix("'s area")
+        subject = feature_words(measure).removesuffix("'s area")
         return f"{subject} {verb.format(f'the {superlative}')}"
-    other = _name(value) if isinstance(value, str) else value
-    return f"{_name(feature)} {_VERBS[test][holds].format(other)}"
+    if (truth := _TRUTH.fullmatch(feature)) and (test, value) == ("is", 0):
+        return f"the {truth[1] or 'cell'} {VERBS['is'][not holds].format(truth[2])}"
+    other = feature_words(value) if isinstance(value, str) else value
+    return f"{feature_words(feature)} {VERBS[test][holds].format(other)}"
 
 
-def _name(feature: str | int) -> str:
-    if str(feature).isdigit():
+def feature_words(feature: str) -> str:
+    if feature.isdigit():
         return NAMES[int(feature)]
-    kind, _, own = str(feature).rpartition(": ")
+    if feature.startswith("rarest of "):
+        return f"the rarest of {feature_words(feature.removeprefix('rarest of '))}"
+    kind, _, own = feature.rpartition(": ")
+    if _QUOTED.search(own) or _QUOTED.search(kind):
+        return f"“{feature}”"
     return f"the {kind}'s {own}" if kind else f"the {own}"
+
+
+def _table(table: Lookup, view: View, inputs: Sequence[Grid], families: Iterable[str]) -> str:
+    seen = [(*viewed, view.background_of(x)) for x in inputs if (viewed := view(x))]
+    features = describe(seen[0][0], seen[0][2], seen[0][1], families)[0] if seen else {}
+    drawn = any(key.endswith(_FORMS) for key in table.keys)
+    pictures = [x for grid, _, own in seen for x in _pictures(grid, own)] if drawn else []
+
+    def value_words(key: str, value: int) -> str:
+        kind = features[key].dtype if key in features else None
+        if kind == np.int8:
+            return NAMES[value]
+        if kind == np.uint16:
+            return "+".join(x for colour, x in enumerate(NAMES) if value >> colour & 1) or "none"
+        alike = (x for x in pictures if key.endswith(_FORMS) and hash_of(key, x) == value)
+        if (cells := next(alike, None)) is None:
+            return str(value)
+        marks = ".0123456789" if key.endswith("pattern") else ".#"
+        return f"[{'/'.join(''.join(marks[cell] for cell in row) for row in cells)}]"
+
+    entries = (
+        f"{', '.join(map(value_words, table.keys, values))} → {feature_words(colouring)}"
+        for values, colouring in table.entries
+    )
+    return f"by {' and '.join(map(feature_words, table.keys))} ({'; '.join(entries)})"
+
+
+def hash_of(feature: str, picture: Grid) -> int:
+    """A picture has 0 for no cell. In an outline a cell is 1, and in a pattern 1 + its colour."""
+    return _form(picture.tobytes(), picture.shape)[feature.endswith("turned outline")]
+
+
+def _pictures(grid: Grid, background: int) -> Iterator[Grid]:
+    """The outline and the pattern of each small object, and of the whole drawing."""
+    drawn = (grid != background).astype(np.int8)
+    found = (find_objects(grid, background, kind) for kind in KINDS)
+    for objects in (find_objects(drawn, 0, "colour"), *found):
+        for index, box in enumerate(objects.boxes):
+            if (mask := objects.labels[box] == index).size <= _LARGEST_PICTURE:
+                yield from (mask.astype(np.int8), drawn[box], mask * (grid[box] + 1))

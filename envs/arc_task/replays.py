@@ -10,7 +10,6 @@ from arcbase.envs.arc_task import images
 from arcbase.envs.arc_task.operations import Operations
 from arcbase.envs.arc_task.scene import Scene, first_scenes
 from arcbase.envs.jit import jit
-from arcbase.envs.tasks.drawing import live
 from arcbase.envs.tasks.files import Task, padded
 from arcbase.envs.tasks.replays import ProgramReplay
 
@@ -28,13 +27,7 @@ def replay_of(
     program = np.pad(np.array(numbers, np.int32), (1, steps - len(numbers)))
     frames = jax.device_get(_frames(operations, inputs, len(task.demonstrations), program))
     grids, layers = (x[: 1 + len(numbers), : len(pairs)].swapaxes(0, 1) for x in frames)
-    fitting = (x if x is not None and max(x.shape) <= canvas else None for _, x in pairs)
-    outputs = np.array([padded(output, canvas) for output in fitting])
-    ends = zip(grids[:, -1], pairs, strict=True)
-    right = all(p.output is None or np.array_equal(live(grid), p.output) for grid, p in ends)
-    return ProgramReplay(
-        task.name, right, actions, len(task.demonstrations), grids, layers, outputs
-    )
+    return ProgramReplay.of(task, actions, grids, layers, "operations")
 
 
 @jit(static="operations", level=0)

@@ -9,7 +9,7 @@ import numpy as np
 from PIL import Image, ImageColor, ImageDraw, ImageFont
 
 from arcbase.envs.tasks.attempts import Attempt
-from arcbase.envs.tasks.drawing import COLOURS, LINES, PADDING
+from arcbase.envs.tasks.drawing import COLOURS, LINES, PADDING, live
 from arcbase.envs.tasks.files import MAX_SIDE, Task, padded
 
 _MARGIN, _LINE, _COLUMNS = 10, 17, 8  # pixels, pixels, panels in a row of the strip
@@ -66,7 +66,20 @@ class ProgramReplay:
     grids: np.ndarray  # [P, T + 1, H, W]
     layers: np.ndarray  # likewise, and -1 where no cell is selected
     outputs: np.ndarray  # [P, H, W]
-    rests_on: str = ", hand-made operations"
+    rests_on: str  # what is hand-made, in words for the heading
+
+    @classmethod
+    def of(
+        cls, task: Task, actions: Sequence[str], grids: np.ndarray, layers: np.ndarray, parts: str
+    ) -> "ProgramReplay":
+        """An output that is larger than the grids' canvas is wrong, and is not drawn."""
+        known, canvas = [pair.output for pair in task.demonstrations + task.tests], grids.shape[-1]
+        fitting = (x if x is not None and max(x.shape) <= canvas else None for x in known)
+        outputs = np.array([padded(output, canvas) for output in fitting])
+        ends = zip(grids[:, -1], known, strict=True)
+        right = all(output is None or np.array_equal(live(x), output) for x, output in ends)
+        shown = len(task.demonstrations)
+        return cls(task.name, right, actions, shown, grids, layers, outputs, f", hand-made {parts}")
 
     def verdict(self) -> list[str]:
         return ["right" if self.correct else "wrong"]

@@ -1,0 +1,166 @@
+"""Reads a list of rules from its words, and runs it in NumPy a line at a time."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from arcbase.envs.arc_rules.features.cells import Features
+from arcbase.envs.arc_rules.features.crops import crops
+from arcbase.envs.arc_rules.features.rules import Condition, Lookup, Program, Rule, describe
+from arcbase.envs.arc_rules.features.turns import TURNS
+from arcbase.envs.arc_rules.features.views import Length, View
+from arcbase.envs.arc_rules.programs import (
+    OWN_BACKGROUND,
+    VERBS,
+    condition_words,
+    feature_words,
+    hash_of,
+)
+from arcbase.envs.errors import InputError, near_matches
+from arcbase.envs.tasks.drawing import NAMES
+from arcbase.envs.tasks.files import MAX_SIDE, Task, padded
+from arcbase.envs.tasks.numpy_grids import Grid
+from arcbase.envs.tasks.replays import ProgramReplay
+
+_NUMBER = r"-?\d{1,12}"
+_AND = r" and (?![^“]*”)"  # outside quotes
+_LENGTH = r"(.+?)(?: ([×/]) ([1-9]\d?))?(?: ([+-]) (\d\d?))?"
+_SAMPLE = np.kron(np.arange(1, 10).reshape(3, 3), np.pad(np.ones((3, 3)), 1)).astype(np.int8)
+
+
+def replay_of(task: Task, lines: Sequence[str], families: Sequence[str]) -> ProgramReplay:
+    """A rule's layer has the cells that it changed."""
+    inputs = [pair.input for pair in task.demonstrations + task.tests]
+    steps = [inputs, *_run(inputs, lines, families)]
+    grids = np.array([[padded(grid, MAX_SIDE) for grid in step] for step in steps]).swapaxes(0, 1)
+    paints = np.array([False, *(line.startswith(("where", "paint")) for line in lines)])
+    changed = (grids != np.roll(grids, 1, 1)) & paints[:, None, None]
+    return ProgramReplay.of(task, lines, grids, np.where(changed, grids, -1), "features")
+
+
+def _run(inputs: Sequence[Any], lines: Sequence[str], families: Sequence[str]) -> Iterator[list]:
+    """The grids after each line. A grid is None once it lacks what a view takes."""
+    view, rules, grids = View(0), (), [*inputs]
+    for number, typed in enumerate(lines, 1):
+        line = re.sub('"(.*?)"', r"“\1”", typed).replace("->", "→")
+        present = [grid for grid in inputs if grid is not None]
+        try:
+            if line == "then":
+                view, rules, inputs = View(0), (), grids
+            elif parts := re.fullmatch(r"(?:where (.+?), )?paint (.+)", line):
+                if grid_and_view := next(((x, y) for x in present if (y := view(x))), None):
+                    grid, (viewed, given) = grid_and_view
+                    features, _ = describe(viewed, view.background_of(grid), given, families)
+                    rules += (_rule(parts[1], parts[2], features),)
+            elif (changed := _view(view, line, present)) != view and rules:
+                raise InputError("A view comes before its rules. The line `then` starts another.")
+            else:
+                view = changed
+        except InputError as error:
+            raise InputError(f"Line {number} of the program, '{typed}': {error}") from None
+        program = Program(0, view, (rules,) if rules else ())
+        grids = [None if grid is None else program(grid, families) for grid in inputs]
+        yield grids
+
+
+def _view(view: View, line: str, inputs: Sequence[Grid]) -> View:
+    if parts := re.fullmatch("turn it so that (.+)", line):
+        return view._replace(turn=_one_of({x: x for x in TURNS}, parts[1], "turn"))
+    if parts := re.fullmatch("the background is (.+)", line):
+        known = {name: colour for colour, name in enumerate(NAMES)} | {OWN_BACKGROUND: None}
+        return view._replace(background=_one_of(known, parts[1], "background"))
+    if parts := re.fullmatch("take “?(.+?)”?", line):
+        # A crop that this task lacks is no mistake in the program.
+        names = {x: x for grid in (*inputs, _SAMPLE) for x in crops(grid, view.background_of(grid))}
+        return view._replace(crop=_one_of(names, parts[1], "crop"))
+    if parts := re.fullmatch(f"make it {_LENGTH} by {_LENGTH}(?:, as “?(.+?)”?)?", line):
+        height, width = _length(*parts.groups()[:5]), _length(*parts.groups()[5:10])
+        view = view._replace(height=height, width=width, layer=parts[11] or view.layer)
+        try:
+            layers = [x[0] for x in map(view, inputs) if x]
+        except KeyError as error:
+            raise InputError(f"There is no measure or layer {error}.") from None
+        if any(layer.dtype != np.int8 for layer in layers):
+            raise InputError(f"The layer '{view.layer}' has numbers, and no colours.")
+        return view
+    starts = "where, paint, take, make it, the background is, turn it so that, or then"
+    raise InputError(f"A line starts with {starts}.")
+
+
+def _length(measure: str, times: str | None, factor: str, sign: str | None, added: str) -> Length:
+    if re.fullmatch(r"\d\d?", measure) and not (times or sign):
+        return Length("nothing", 1, int(measure))
+    scale = 1 if not times else int(factor) if times == "×" else 1 / int(factor)
+    return Length(measure, scale, int(sign + added) if sign else 0)
+
+
+def _rule(where: str | None, paint: str, features: Features) -> Rule:
+    names, phrases = _phrases((*features,))
+
+    def feature(words: str, dtype: Any = None) -> str:
+        name = _one_of(names, words, "feature")
+        if dtype and features[name].dtype != dtype:
+            raise InputError(
+                f"{words} is not a {'set of colours' if dtype != np.int8 else 'colour'}."
+            )
+        return name
+
+    def condition(words: str) -> Condition:
+        if words in phrases:
+            return phrases[words]
+        for test, verbs in VERBS.items():
+            for holds, verb in enumerate(verbs):
+                if parts := re.fullmatch("(.+) " + verb.format("([^“”]+|.*“.*”)"), words):
+                    subject, value, *_ = *parts.groups(), "0"
+                    if test == "has":
+                        found = feature(subject, np.uint16), test, feature(value, np.int8)
+                    else:
+                        other = int(value) if re.fullmatch(_NUMBER, value) else feature(value)
+                        found = feature(subject), test, other
+                    return Condition(*found, bool(holds))
+        verbs = ", ".join(verb.format("X") for both in VERBS.values() for verb in both)
+        raise InputError(f"'{words}' is no condition. Name a feature, and then one of: {verbs}.")
+
+    conditions = (*map(condition, re.split(_AND, where)),) if where else ()
+    if not (table := re.fullmatch(r"by (.+?) \((?![^“]*”)(.*)\)", paint)):
+        return Rule(feature(paint, np.int8), conditions)
+    keys, entries = (*map(feature, re.split(_AND, table[1])),), []
+    for entry in table[2].split("; "):
+        left, arrow, colouring = entry.partition(" → ")
+        if not arrow or len(values := left.split(", ")) != len(keys):
+            raise InputError(f"'{entry}' must give a value for each key, then →, then a colour.")
+        found = (_value(key, features[key].dtype, x) for key, x in zip(keys, values, strict=True))
+        entries.append(((*found,), feature(colouring, np.int8)))
+    return Rule(Lookup(keys, (*entries,)), conditions)
+
+
+def _value(key: str, dtype: np.dtype, words: str) -> int:
+    """Of a lookup table's key: a number, a picture, a colour or a set of colours."""
+    if re.fullmatch(_NUMBER, words):
+        return int(words)
+    if re.fullmatch(r"\[[.#0-9]+(/[.#0-9]+)*\]", words):
+        rows = words[1:-1].replace("#", "0").split("/")
+        if len({*map(len, rows)}) > 1:
+            raise InputError(f"The rows of {words} differ in length.")
+        return hash_of(key, np.array([[*map(".0123456789".index, x)] for x in rows], np.int8))
+    colours = {name: colour for colour, name in enumerate(NAMES)}
+    if dtype != np.uint16:
+        return _one_of(colours, words, "colour")
+    return sum(1 << _one_of(colours, x, "colour") for x in {*words.split("+")} - {"none"})
+
+
+@lru_cache(8)
+def _phrases(features: tuple[str, ...]) -> tuple[dict[str, str], dict[str, Condition]]:
+    """The ways to name each feature, and the conditions that may have wordings of their own."""
+    names = {x: name for name in features for x in (name, f"“{name}”", feature_words(name))}
+    zero = (Condition(name, "is", 0, holds) for name in features for holds in (False, True))
+    return names, {condition_words(each): each for each in zero}
+
+
+def _one_of[T](known: Mapping[str, T], words: str, kind: str) -> T:
+    if words not in known:
+        raise InputError(f"There is no {kind} '{words}'.{near_matches(words, known)}")
+    return known[words]
