@@ -41,7 +41,7 @@ def load(
         raise InputError(f"{path} holds episodes of env=arc, and this run is on another.")
     if whole.settings is None:
         _check_operations(whole.operations, operations_of(env), path)
-        _check_shapes(whole.episodes[0], spec, path)
+        _check_shapes(whole.episodes[0], spec, path, isinstance(env, TaskEnvironment))
     if isinstance(env, ArcEnv):
         dataset = on_canvas(whole, tasks, env.layout.n, env.channel_names())
         _check_on_arc(dataset, env, path)
@@ -150,10 +150,14 @@ def _transitions(
     return Transition(*parts).replace(cell_reward=reward)
 
 
-def _check_shapes(episode: Episode, spec: Spec, path: str) -> None:
+def _check_shapes(episode: Episode, spec: Spec, path: str, whole_tasks: bool) -> None:
     for name, example in _examples(spec).items():
         there = jax.tree.map(lambda x: x.shape[1:], episode.field(name))
-        if there not in (None, here := jax.tree.map(lambda x: x.shape, example)):
+        here = jax.tree.map(lambda x: x.shape, example)
+        # A network for whole tasks takes any number and size of grids.
+        if whole_tasks and isinstance(there, dict) and "grids" in there and "grids" in here:
+            here["grids"] = there["grids"][:3] + here["grids"][3:]
+        if there not in (None, here):
             raise InputError(
                 f"A step's {name} have the shape {there} in {path}, and {here} in this run. "
                 "Give the settings of env that recorded it."

@@ -39,6 +39,7 @@ class Episode(NamedTuple):
     answer_shown: bool
     terminated: bool  # If not, it was truncated.
     steps: dict[str, np.ndarray]  # [T, ...], by their names in the file
+    solved: int = -1  # 1 if it ended right, 0 if not, and -1 if that is unknown
 
     @property
     def grids(self) -> Pair:
@@ -121,6 +122,7 @@ def to_arrays(dataset: Dataset) -> dict[str, Any]:
         "episode_pair": np.array([episode.pair for episode in episodes], np.int32),
         "episode_source": np.array([episode.player for episode in episodes]),
         "episode_answer_shown": np.array([episode.answer_shown for episode in episodes]),
+        "episode_solved": np.array([episode.solved for episode in episodes], np.int8),
         "tasks": np.array(f"[{','.join(places)}]"),
         "settings": np.array(json.dumps(settings)),
         "format_version": np.array(FORMAT_VERSION),
@@ -145,14 +147,16 @@ def from_arrays(arrays: Mapping[str, Any]) -> Dataset:
     if (lengths < 1).any() or sizes != {lengths.sum()} or (arrays["episode_task_index"] < 0).any():
         raise ValueError("its arrays do not agree with episode_length")
     columns = (arrays[f"episode_{n}"] for n in ("task_index", "pair", "source", "answer_shown"))
+    outcomes = arrays.get("episode_solved", [-1] * len(lengths))
     episodes = [
         Episode(
             *(tasks[task], int(pair), valid_text(str(player)), bool(shown)),
             terminated=bool(arrays["terminated"][end - 1]),
             steps={name: x[start:end] for name, x in steps.items()},
+            solved=int(solved),
         )
-        for start, end, task, pair, player, shown in zip(
-            [0, *ends[:-1]], ends, *columns, strict=True
+        for start, end, task, pair, player, shown, solved in zip(
+            [0, *ends[:-1]], ends, *columns, outcomes, strict=True
         )
     ]
     on_pairs = [e for e in episodes if settings or (e.task.demonstrations and e.pair >= 0)]

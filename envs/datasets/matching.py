@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from arcbase.envs.datasets.episodes import Dataset, Episode
-from arcbase.envs.tasks.drawing import live
+from arcbase.envs.tasks.drawing import live, pairs_shown
 from arcbase.envs.tasks.files import Pair, Task, grid_key
 
 type Place = tuple[Task, int]  # as `Episode.task` and `Episode.pair`
@@ -111,12 +111,11 @@ def demonstrations_shown(dataset: Dataset) -> list[Pair] | None:
     """What episodes on whole tasks teach. None if that is unknown."""
     found = [pair for task in dataset.tasks for pair in task.demonstrations]
     for steps in (each.steps for each in dataset.episodes if not each.task.demonstrations):
-        # `env=arc_task` shows each pair's grid, layer and output. The grid starts as the input.
+        # In the first observation of `env=arc_task`, each grid is still the input.
         grids, progress = steps.get("observations_grids"), steps.get("observations_progress")
         if grids is None or progress is None or progress[0].any():
             return None
-        given = (slot for slot in grids[0] if slot[0, 0, 2] >= 0)  # The others have no output.
-        found += [Pair(live(slot[..., 0]), live(slot[..., 2])) for slot in given]
+        found += [pair for pair in pairs_shown(grids[0]) if pair.output is not None]
     return _distinct(found)
 
 

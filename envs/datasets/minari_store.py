@@ -123,7 +123,7 @@ def _buffer(dataset: Dataset, episode: Episode, task_name: str) -> EpisodeBuffer
         actions = {name: part.astype(np.int8) for name, part in actions.items()}
         allowed = dataset.settings.action.operations
         actions["operation"] = np.searchsorted(allowed, actions["operation"])
-    labels = {"task_name": task_name, "pair": episode.pair}
+    labels = {"task_name": task_name, "pair": episode.pair, "solved_episode": episode.solved}
     labels |= {"source": episode.player, "answer_shown": episode.answer_shown}
     infos = {name: [label] * (len(reward) + 1) for name, label in labels.items()}
     last: Any = np.arange(len(reward)) == len(reward) - 1
@@ -153,7 +153,8 @@ def _episodes(stored: Any, name: str, observed: bool = True) -> Iterator[Episode
         pair, shown = _label(infos, "pair", -1), _label(infos, "answer_shown", False)
         if length:
             player = _label(infos, "source", f"episode {each.id}")
-            yield Episode(task, pair, player, shown, terminated, steps)
+            solved = _label(infos, "solved_episode", -1)
+            yield Episode(task, pair, player, shown, terminated, steps, solved)
 
 
 def _label(infos: Mapping[str, Any], key: str, default: Any) -> Any:
@@ -174,6 +175,8 @@ def _check_operations(space: Any) -> None:
 def _on_its_tasks(episodes: Iterable[Episode], spec: EnvSpec | None) -> Dataset | None:
     """If the spec is ARC's, and it is sure on which of its pairs each episode was played."""
     if spec is None or spec.namespace != "arcbase" or spec.additional_wrappers:
+        return None
+    if "name" in spec.kwargs:  # of whole tasks
         return None
     try:
         env = gymnasium.make(spec).get_wrapper_attr("arc")

@@ -41,6 +41,7 @@ def recorded(env: Environment, batch: Any, player: str, whole: bool = False) -> 
             answer_shown=isinstance(bare, ArcEnv) and bare.channels.answer_grid,
             terminated=not batch.metrics["was_truncated"][row],
             steps=steps | named("rewards", before(played.reward)),
+            solved=int(played.metrics.get("correct", played.metrics.get("solved", -1))),
         )
 
 
@@ -84,7 +85,7 @@ def recorded_replays(dataset: Dataset) -> Iterator[Replay]:
     ids = tuple(range(len(actions.names)))
     space = SPACES[actions.mode](dataset.settings.canvas, ids, actions.names)
     for episode in with_observations(dataset):
-        task, pair, player, answer_shown, _, steps = episode
+        task, pair, player, answer_shown, _, steps, _ = episode
         grids = np.concatenate([steps["observations"], steps["next_observations"][-1:]])[..., 0]
         taken = each_action(episode.field("action"))
         replay = replay_of(task, pair, answer_shown, space, taken, steps["rewards"], grids)

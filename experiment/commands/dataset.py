@@ -3,6 +3,7 @@
 import argparse
 import zipfile
 from collections import Counter
+from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 
@@ -59,6 +60,7 @@ def _parser() -> argparse.ArgumentParser:
     people.add_argument("--recordings", type=local_path, help="an archive or a clone")
     join = add("join", _join, "put the episodes of several files in one", "out", "files")
     join.add_argument("--scenario", help="keep its tasks only, on its canvas")
+    join.add_argument("--solved", action="store_true", help="keep the solved episodes only")
     add("to-minari", _to_minari, "export, under an id such as arc/mine-v0", "file", "id")
     add("from-minari", _from_minari, "import from Minari's local store", "id", "out")
     return parser
@@ -87,7 +89,7 @@ def import_tables(counts: Counts) -> str:
 
 
 def _join(args: argparse.Namespace) -> Dataset:
-    parts = [read_dataset(file) for file in args.files]
+    parts = [*map(_solved if args.solved else read_dataset, args.files)]
     if args.scenario:
         tasks = load_scenario(Scenario(name=args.scenario))
         parts = [on_canvas(part, tasks, max(task.side for task in tasks)) for part in parts]
@@ -97,7 +99,8 @@ def _join(args: argparse.Namespace) -> Dataset:
         if part.episodes
     }
     if not found:
-        raise InputError(f"No episode is on a task of {args.scenario}.")
+        wanted = ["solved"] * args.solved + [f"on a task of {args.scenario}"] * bool(args.scenario)
+        raise InputError(f"No episode is {' and '.join(wanted)}.")
     first = max(found, key=lambda file: bool(found[file].operations))  # An older file names none.
     settings, operations = found[first].settings, found[first].operations
     for file, part in found.items():
@@ -107,6 +110,13 @@ def _join(args: argparse.Namespace) -> Dataset:
                 "`pixi run dataset show` gives each one's."
             )
     return Dataset([each for part in parts for each in part.episodes], settings, operations)
+
+
+def _solved(file: Path) -> Dataset:
+    dataset = read_dataset(file)
+    if any(each.solved < 0 for each in dataset.episodes):
+        raise InputError(valid_text(f"{file} does not say which of its episodes were solved."))
+    return replace(dataset, episodes=[each for each in dataset.episodes if each.solved])
 
 
 def _is_joined(path: Path) -> bool:
@@ -136,7 +146,8 @@ def _described(dataset: Dataset) -> str:
     names = [name for name, _ in Counter(each.task.name for each in episodes).most_common()]
     lines = [
         f"{len(episodes):,} episodes with {dataset.num_steps:,} steps. "
-        f"{sum(each.terminated for each in episodes):,} terminated, and "
+        f"{sum(each.terminated for each in episodes):,} terminated, "
+        f"{sum(each.solved > 0 for each in episodes):,} are marked as solved, and "
         f"{sum(each.answer_shown for each in episodes):,} had the answer shown.",
         f"Tasks ({len(names):,}): {', '.join(names[:5])}{', ...' * (len(names) > 5)}",
     ]

@@ -496,7 +496,7 @@ def whole_tasks(tmp_path_factory):
     folder = tmp_path_factory.mktemp("whole_tasks")
     file, other = unpacked("format_3/task_ppo", folder), {"other": {"train": [same([1, 2])]}}
     pairs = [each for task in read_tasks(folder / "tasks") for each in task.demonstrations]
-    settings = "env=arc_task", "agent=bc", "env.canvas=10", "env.training.demonstrations=6"
+    settings = "env=arc_task", "agent=bc"  # The file has 6 slots of 10 × 10, and the run has not.
     settings += "env.scenario.name=Custom", f"env.scenario.path={write_tasks(folder / 'o', other)}"
     settings += "env.operations=[select,paint,turn]", "network.width=8", "arch.total_num_envs=8"
     return file, listed(*pairs), (*settings, f"agent.dataset={file}")

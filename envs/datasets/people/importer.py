@@ -87,13 +87,14 @@ def _import_one(
     for test, events in episodes:
         player = edits.Player(task.tests[test])
         terminated = _follow(player, events, counts)
-        right &= np.array_equal(player.grid, np.asarray(task.tests[test].output))
+        solved = np.array_equal(player.grid, np.asarray(task.tests[test].output))
+        right &= solved
         if player.actions:
             parts = zip(edits.ACTION_FIELDS, np.array(player.actions, np.int8).T, strict=True)
             steps = {f"action_{key}": values for key, values in parts}
             steps["rewards"] = np.array(player.rewards, np.float32)
             pair, shown = len(task.demonstrations) + test, recording.summary.reveals > 0
-            played.append(Episode(task, pair, valid_text(name), shown, terminated, steps))
+            played.append(Episode(task, pair, valid_text(name), shown, terminated, steps, solved))
     return (EMPTY if not played else RIGHT if right else WRONG), played
 
 
