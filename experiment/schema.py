@@ -83,6 +83,7 @@ class Arch(Settings):
     policy_per_task: bool
     tasks_at_once: PositiveInt | None
     own_size: bool
+    fine_tune_steps: Annotated[int, Field(ge=1, lt=2**31)] | None = None
     num_workers: PositiveInt | None = None
 
     @property
@@ -136,7 +137,7 @@ class Distributed(Settings):
 
 class Config(Settings):
     env: dict[str, Any]
-    reward: dict[str, Any] = Field(default_factory=dict)  # for ARC only
+    reward: dict[str, Any] = Field(default_factory=dict)
     agent: dict[str, Any]
     network: dict[str, Any]
     sampler: dict[str, Any]
@@ -174,6 +175,7 @@ class Config(Settings):
             ("evaluation.episodes", "evaluation.policy=sample", self.evaluation.policy == "sample"),
             ("arch.tasks_at_once", "arch.policy_per_task=true", self.arch.policy_per_task),
             ("arch.own_size", "arch.policy_per_task=true", self.arch.policy_per_task),
+            ("arch.total_timesteps", "arch.fine_tune_steps=null", not self.arch.fine_tune_steps),
             ("distributed", "several processes", self.distributed.num_processes > 1),
             ("logger.wandb.upload_checkpoint", "W&B", self.logger.wandb.mode != "disabled"),
         ]

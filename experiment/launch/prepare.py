@@ -134,7 +134,7 @@ class Builder:
         sizes["num_envs"] = agent.spec.num_envs
         sampler = instantiate("sampler", self.config.sampler, TaskSampler, **sizes)
         if not steered and type(sampler) is not TaskSampler:
-            raise InputError("A task sampler needs one policy that takes actions on ARC tasks.")
+            raise InputError("A task sampler needs env=arc, and one policy that takes actions.")
         sampler.check(bare)
         task_seeds = np.array([seed_for(x, 0) for x in tasks], np.uint32) if per_task else None
         return Parts(AutoReset(env), params, agent, sampler, task_seeds)
@@ -177,7 +177,7 @@ class Builder:
         scored, named = task_set(tasks), {name: task_set(own) for name, own in sets.items()}
         solver: Any = None
         side = self.env.answer_side or 0
-        if agent is None or side:
+        if agent is None or side or config.arch.fine_tune_steps:
             solver = self._solver(agent, canvas, names * own_only)
             for task in (task for own in (tasks, *sets.values()) for task in own):
                 solver.check_task(task)
@@ -191,17 +191,27 @@ class Builder:
     def _solver(self, agent: Agent | None, canvas: int | None, own_tasks: list[str]) -> Solver:
         config, values = self.config, dict(self.config.agent)
         given: Any = {"env": self.env, "network": self.network}
-        given["num_updates"] = config.arch.total_timesteps
+        given["num_updates"], steps = config.arch.total_timesteps, config.arch.fine_tune_steps
         if agent:
             from arcbase.experiment.answering.policy import Policy
 
             given |= {"agent": agent, "wrappers": self.wrappers, "settings": config.evaluation}
             given |= {"own_tasks": own_tasks, "per_task": config.arch.policy_per_task}
-            return Policy(**given, canvas=None if agent.ignores_canvas else canvas)
+            given["canvas"] = None if agent.ignores_canvas else canvas
+            if not steps:
+                return Policy(**given)
+            from arcbase.experiment.launch.fine_tuning import FineTuning
+
+            given["num_updates"] = -(-steps // (agent.rollout_steps * agent.spec.num_envs))
+            (tuning := FineTuning(**given)).check()
+            return tuning
         if not self.env.answer_side:
             raise InputError("A solver needs ARC with the answer hidden, as in env=painting.")
-        if self.wrappers or config.init_from or config.sampler.get("name") != "fixed":
-            raise InputError("A solver takes no env.wrappers, no init_from and no task sampler.")
+        if self.wrappers or config.init_from or steps or config.sampler.get("name") != "fixed":
+            raise InputError(
+                "A solver takes no env.wrappers, no init_from and no task sampler, and has no "
+                "policy for arch.fine_tune_steps."
+            )
         if inspect.isfunction(function := find_target("agent", values)):
             settings = {key: x for key, x in values.items() if key not in ("_target_", "name")}
             solver: Solver = Function(**given, function=function, settings=settings)

@@ -60,18 +60,20 @@ class Setup:
 
     @property
     def learns(self) -> bool:
-        return bool(
-            self.num_policies or (self.agent and not isinstance(self.agent.source, Nothing))
-        )
+        """Whether the run trains. Fine-tuning is part of answering."""
+        if self.agent is None or self.config.arch.fine_tune_steps:
+            return False
+        return bool(self.num_policies) or not isinstance(self.agent.source, Nothing)
 
     @property
     def budget(self) -> Budget:
-        arch = self.config.arch
+        if (arch := self.config.arch).fine_tune_steps:
+            return Budget(1, 1, 1)  # as of a frozen policy
         return Budget.of(arch, self.agent.rollout_steps * arch.total_num_envs if self.agent else 1)
 
     def learned_tasks(self) -> Sequence[Task] | None:
         """With the pairs that training can draw as their demonstrations; None if unknown."""
-        if self.agent is None:
+        if self.agent is None or self.config.arch.fine_tune_steps:
             return self.solver.trained_on()
         parts: Parts = self.parts
         return self.agent.trained_on(parts.env.unwrapped, parts.env_params)

@@ -1,0 +1,5 @@
+# @package _global_
+env:
+  training:  # The task as it is, and no other.
+    random_programs: 0
+    hindsight: 0

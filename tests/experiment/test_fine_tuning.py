@@ -1,0 +1,86 @@
+"""Test-time RL: `arch.fine_tune_steps`."""
+
+import json
+from importlib import import_module
+
+import jax
+import numpy as np
+import pytest
+from running import QUIET, train
+from tiny import write_tasks
+
+from arcbase.envs import InputError
+from arcbase.envs.registry import parse_env
+from arcbase.envs.tasks.files import tasks_in_memory
+from arcbase.experiment import load_config
+from arcbase.experiment.launch import fine_tuning
+from arcbase.experiment.launch.prepare import prepare
+
+
+def recolouring(old, new, demonstrations=3):
+    grids = np.random.default_rng(old).integers(4, size=(demonstrations + 1, 3, 4))
+    pairs = [{"input": x.tolist(), "output": np.where(x == old, new, x).tolist()} for x in grids]
+    return {"train": pairs[:-1], "test": pairs[-1:]}
+
+
+TASKS = {"one": recolouring(1, 7, 2), "two": recolouring(2, 5, 4)}
+
+
+def built(env, task):
+    settings, _ = parse_env(load_config([f"env={env}", "agent=finetune"]))
+    return import_module(f"arcbase.envs.{env}.one_task").for_fine_tuning(settings, task)
+
+
+@pytest.mark.parametrize("env", ["arc_task", "arc_rules"])
+def test_tasks_with_other_numbers_of_demonstrations_share_a_program(env):
+    one, two = (built(env, task) for task in tasks_in_memory(TASKS))
+    assert one[0] == two[0]
+    assert [*map(np.shape, jax.tree.leaves(one[1]))] == [*map(np.shape, jax.tree.leaves(two[1]))]
+    if env == "arc_rules":  # Each demonstration that is held out takes an equal turn.
+        assert np.bincount(one[1].table.held_out).tolist() == [6, 6]
+        assert np.bincount(two[1].table.held_out).tolist() == [0, 4, 4, 4]
+
+
+def test_a_task_with_nothing_to_hold_out_is_answered_by_the_policy_as_it_is():
+    solver = prepare(load_config(["experiment=rules_policy", "agent=finetune"])).solver
+    (task,) = tasks_in_memory({"single": recolouring(1, 7, 1)})
+    assert solver.with_params({"w": 3}).params_for(task, 0) == {"w": 3}
+
+
+@pytest.mark.parametrize(
+    ("overrides", "message"),
+    [
+        ("agent=finetune", "arch.policy_per_task=true"),
+        ("env=corridor agent=finetune", "is for env=arc_task and env=arc_rules"),
+        ("experiment=rules_policy arch.fine_tune_steps=8", "such as agent=finetune"),
+        ("agent=search arch.fine_tune_steps=8", "no policy for arch.fine_tune_steps"),
+        ("env=arc_rules agent=finetune arch.fine_tune_steps=0", "arch.fine_tune_steps=0"),
+    ],
+)
+def test_settings_that_cannot_work_are_refused(overrides, message):
+    with pytest.raises(InputError, match=message):
+        prepare(load_config(overrides.split()))
+
+
+@pytest.mark.slow
+def test_random_weights_learn_each_task_whatever_the_others_with_one_compilation(
+    tmp_path, monkeypatch
+):
+    def run(name, tasks):
+        path = write_tasks(tmp_path / f"{name}_tasks", tasks)
+        summary = train(
+            *("env=arc_task", "agent=finetune", "env.operations=[select,paint]", "env.canvas=5"),
+            *("env.max_episode_steps=4", "network.width=16", "agent.learning_rate=1e-2"),
+            *("arch.fine_tune_steps=4096", "evaluation.samples=1", f"run_dir={tmp_path / name}"),
+            *("env.scenario.name=Custom", f"env.scenario.path={path}", *QUIET),
+        )
+        lines = (tmp_path / name / "answers.jsonl").read_text().splitlines()
+        return summary, [json.loads(line) for line in lines]
+
+    traces, first_carry = [], fine_tuning.first_carry
+    monkeypatch.setattr(fine_tuning, "first_carry", lambda *x: traces.append(1) or first_carry(*x))
+    summary, both = run("both", TASKS)
+    # One greedy episode of random weights would be right once in about a thousand tries.
+    assert (summary["test_accuracy"], summary["tasks_seen"]) == (1, [])
+    (alone,) = run("alone", {"two": TASKS["two"]})[1]
+    assert alone in both and len(traces) == 1
