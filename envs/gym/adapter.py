@@ -1,6 +1,7 @@
 """What one Gymnasium environment and a vector of them share."""
 
 from collections.abc import Mapping
+from importlib import import_module
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ from arcbase.envs.wrappers import AutoReset, EpisodeMetrics
 
 METADATA: dict[str, Any] = {"render_modes": ["ansi", "rgb_array"], "render_fps": 4}  # of ARC
 _OPTIONS = "task", "pair", "episode_index", "case"
+_WHOLE_TASKS = "arcbase.envs.arc_task", "arcbase.envs.arc_rules"
 
 
 class Adapter:
@@ -23,13 +25,31 @@ class Adapter:
     ) -> None:
         self._env, self._space = EpisodeMetrics(without_resets(env)), env.action_space(params)
         self.arc = env.unwrapped if isinstance(env.unwrapped, ArcEnv) else None
-        self.metadata = dict(METADATA) if self.arc else {"render_modes": []}
-        if render_mode not in (None, *self.metadata["render_modes"]):
-            raise InputError(f"Only ARC is rendered, as ansi or rgb_array, not as {render_mode}.")
+        family = type(env.unwrapped).__module__.rpartition(".")[0]
+        self._states = f"{family}.states" if family in _WHOLE_TASKS else None
+        self.metadata = dict(METADATA) if self.arc or self._states else {"render_modes": []}
+        if render_mode not in (None, *(modes := self.metadata["render_modes"])):
+            known = " or ".join(modes) or "no render_mode"
+            raise InputError(f"This environment takes {known}, and not render_mode={render_mode}.")
         self.render_mode, self._mask_in_info = render_mode, mask_in_info
 
+    def _action_names(self, state: Any) -> list[str]:
+        if not self._states:
+            raise InputError("Only env=arc_task and env=arc_rules list their actions' names.")
+        bare = self._env.unwrapped, self._env.unwrapped_state(state)
+        return [*import_module(self._states).action_names(*bare)]
+
+    def _whole_frame(self, state: Any) -> Any:
+        states, env = import_module(str(self._states)), self._env.unwrapped
+        pairs = states.pairs_now(env, self._env.unwrapped_state(state))
+        if self.render_mode == "rgb_array":
+            return drawing.pairs_pixels(pairs, states.most_pairs(env))
+        return "\n\n".join(
+            f"{x}:\n{drawing.grid_text(grid)}" for x, grid in drawing.captioned(pairs)
+        )
+
     def _frame(self, observation: np.ndarray) -> Any:
-        """As text, every channel; as pixels, the working grid."""
+        """Of one pair: as text, every channel; as pixels, the working grid."""
         if self.arc and self.render_mode == "ansi":
             return text.observation_text(self.arc, observation)
         return drawing.pixels(observation[..., 0])
@@ -41,6 +61,8 @@ class Adapter:
             raise InputError(f"reset has no option '{key}'.{near_matches(str(key), _OPTIONS)}")
         if not given:
             return None
+        if self._states and hasattr(self._env.unwrapped, "settings"):  # as a `TrainingEnv` has
+            raise InputError("Training draws its own tasks. To choose one, give training=None.")
         names, first = self._env.episode_names(), 0
         if given.keys() - {"pair"} == {"task"}:
             if self.arc:

@@ -7,6 +7,7 @@ import jax
 import numpy as np
 
 from arcbase.envs.arc import text
+from arcbase.envs.errors import InputError, near_matches
 from arcbase.envs.gym.adapter import Adapter
 from arcbase.envs.gym.spaces import from_numbers, to_numbers, translate
 from arcbase.envs.gym.steps import Stepper
@@ -65,7 +66,7 @@ class GymEnv(Adapter, gymnasium.Env):
         return self._begun(*self._stepper.advance(self._reset, seed, episode_index))
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
-        """On ARC the action may be text, such as "fill_3 0 2"."""
+        """On ARC the action may be text, such as "fill_3 0 2" or "select blue"."""
         if not self._running:
             raise gymnasium.error.ResetNeeded(
                 "No episode is running: call reset() first, and after terminated or truncated."
@@ -73,13 +74,25 @@ class GymEnv(Adapter, gymnasium.Env):
         if isinstance(action, str) and isinstance(self._space, GridSpace):
             action = text.parse_action(self._space, action)
             action["operation"] = self._space.operations.index(action["operation"])
+        elif isinstance(action, str) and self._states:
+            names = self.action_names()
+            if not action or action not in names:
+                hint = near_matches(action, [*filter(None, names)])
+                raise InputError(f"'{action}' is not among action_names().{hint}")
+            action = names.index(action)
         return self._results(*self._advance(self._numbers(action)))
+
+    def action_names(self) -> list[str]:
+        """On whole tasks. Those of `env=arc_rules` change with every step."""
+        return self._action_names(self._stepper.state())
 
     def action_masks(self) -> np.ndarray:
         """The present mask, where Stable-Baselines3's MaskablePPO looks for it."""
         return self._stepper.read(self._observe)[1]
 
     def render(self) -> Any:
+        if self.render_mode and self._states:
+            return self._whole_frame(self._stepper.state())
         return self._frame(self._observation()) if self.render_mode else None
 
     def _reset(self, params: Any, _: Any, number: Any, index: Any) -> Any:

@@ -71,6 +71,9 @@ class Stepper:
             self._compiled[function] = jax.jit(lambda *two: function(*self._unpacked(*two)))
         return jax.tree.map(np.array, self._compiled[function](self._leaves, self.held))
 
+    def state(self) -> Any:
+        return self.read(_state)
+
     def need_state(self) -> None:
         if self.held is None:
             raise gymnasium.error.ResetNeeded("No episode has begun: call reset() first.")
@@ -93,6 +96,10 @@ class Stepper:
 
         params = jax.tree.unflatten(jax.tree.structure(self._params), leaves)
         return params, None if words is None else jax.tree.map(take, self._state)
+
+
+def _state(params: Any, state: Any) -> Any:
+    return state
 
 
 def _word_type(kind: Any) -> Any:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from functools import partial
+from operator import itemgetter
 from typing import Any
 
 import jax
@@ -86,7 +87,16 @@ class GymVectorEnv(Adapter, VectorEnv):
     def render(self) -> tuple[Any, ...] | None:
         if self.render_mode is None:
             return None
+        if self._states:
+            return tuple(map(self._whole_frame, self._each_state()))
         return tuple(map(self._frame, self._stepper.read(self._observe)[0]))
+
+    def action_names(self) -> list[list[str]]:
+        return [*map(self._action_names, self._each_state())]
+
+    def _each_state(self) -> list[Any]:
+        states = self._stepper.state()[0]
+        return [jax.tree.map(itemgetter(i), states) for i in range(self.num_envs)]
 
     def _reset(
         self, params: Any, held: Any, numbers: Any, indices: Any = None, which: Any = None
