@@ -46,20 +46,6 @@ def all_finite(arrays: Any) -> Array:
     return jnp.isfinite(jnp.concatenate([x.ravel() for x in jax.tree.leaves(arrays)])).all()
 
 
-def _over_tasks(function: Any, parts: Parts, key: Array, given: Any) -> tuple[Carry, Totals]:
-    """`function(parts, key, given)` for the one policy, or for each task's own."""
-    if parts.num_policies is None:
-        return function(parts, key, given)
-
-    def one_task(two: tuple[Array, Any]) -> Any:
-        env_params = parts.env.unwrapped.only_task(parts.env_params, two[0])
-        own_key = fold_in(key, parts.task_seeds[two[0]])
-        return function(parts.replace(env_params=env_params), own_key, two[1])
-
-    carry, totals = jax.lax.map(one_task, (jnp.arange(parts.num_policies), given))
-    return carry, jax.tree.map(lambda x: x.sum(0), totals)
-
-
 @jit(level=0)
 def start(parts: Parts, seeds: Any, params: Params) -> TrainState:
     """The state before the first update; `params` may be None, for fresh ones."""
@@ -73,9 +59,16 @@ def start(parts: Parts, seeds: Any, params: Params) -> TrainState:
         return carry, jax.tree.map(jnp.zeros_like, shapes)
 
     def one_seed(seed: Array, params: Params) -> TrainState:
-        # A task's number must not be folded into the seed's own key, where it could pass for a use.
-        key = key_for(seed, TASKS) if parts.num_policies else jax.random.key(seed)
-        return TrainState(seed, *_over_tasks(one_policy, parts, key, params))
+        if parts.num_policies is None:
+            return TrainState(seed, *one_policy(parts, jax.random.key(seed), params))
+
+        def one_task(two: tuple[Array, Params]) -> tuple[Carry, Totals]:
+            env_params = parts.env.unwrapped.only_task(parts.env_params, two[0])
+            key = fold_in(key_for(seed, TASKS), parts.task_seeds[two[0]])
+            return one_policy(parts.replace(env_params=env_params), key, two[1])
+
+        carry, totals = jax.lax.map(one_task, (jnp.arange(parts.num_policies), params))
+        return TrainState(seed, carry, jax.tree.map(lambda x: x.sum(0), totals))
 
     return over_seeds(parts, one_seed, seeds, params)
 
