@@ -42,8 +42,10 @@ def is_test(scenes: Scene, outputs: Image) -> Array:
 
 
 def _digest(image: Image) -> Array:
+    """The planes are added first, because XLA splits a sum of over 32 words into slow passes."""
     places = mix(jnp.arange(1, image.shape[-2] * image.shape[-1] + 1, dtype=np.uint32))
-    return mix(image.reshape(*image.shape[:-2], -1) + places).sum(-1)
+    planes = jnp.unstack(image, axis=-2)
+    return sum(map(mix, map(jnp.add, planes, places.reshape(4, -1)))).sum(-1)
 
 
 def _of_grids(scene: Scene, output: Image) -> Array:

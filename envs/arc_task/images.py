@@ -117,5 +117,6 @@ def reorient(image: Image, box: Box, symmetry: Array, top: Int, left: Int) -> Im
 def resample(image: Image, rows: Array, columns: Array) -> Image:
     """Cell (i, j) is taken from (rows[i], columns[j]), and is absent if either is negative."""
     words = settle(jnp.where(rows >= 0, image.at[:, rows].get(mode="clip"), 0))
-    bits = words[..., None] >> settle(jnp.uint32(columns & 31)) & 1  # Bit 31 is never set.
-    return settle(any_of(bits << np.arange(len(columns), dtype=np.uint32)))
+    sources = settle(jnp.uint32(columns & 31))  # Bit 31 is never set.
+    # A column at a time, every word shifts alike, which is faster than a reduction over them.
+    return settle(sum((words >> source & 1) << j for j, source in enumerate(sources)))

@@ -36,7 +36,7 @@ def _reach(seeds: Board, joins: Board) -> Board:
     """The regions that hold a seed. `joins[d]` has the cells joined to their neighbour d."""
 
     def sweep(seeds: Board, straight: int, leftwards: int, rightwards: int, up: bool) -> Board:
-        def row(last: Array, own: tuple[Array, Array]) -> tuple[Array, Array]:
+        def row(last: Array, own: tuple[Array, Any]) -> tuple[Array, Array]:
             reached, join = own
             reached |= last & join[straight] | last >> 1 & join[leftwards]
             reached |= last << 1 & join[rightwards]
@@ -46,7 +46,7 @@ def _reach(seeds: Board, joins: Board) -> Board:
                 right, left = right & right << distance, left & left >> distance
             return reached, reached
 
-        return jax.lax.scan(row, jnp.uint32(0), (seeds, joins.T), reverse=up)[1]
+        return jax.lax.scan(row, jnp.uint32(0), (seeds, tuple(joins)), reverse=up)[1]
 
     return until_settled(lambda x: sweep(sweep(x, 0, 6, 4, False), 1, 5, 7, True), seeds)
 
