@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
+import jax.numpy as jnp
+import numpy as np
 from jax import Array
 
 from arcbase.envs.spaces import Discrete
@@ -25,3 +27,11 @@ class PreviewedActions(Discrete):
     """Each timestep's `extras` has their `preview`, and the `outcome` so far."""
 
     names: tuple[str, ...]
+    groups: tuple[str, ...]  # of each action
+
+    def usage(self, actions: Array) -> dict[str, Array]:
+        counts, groups = jnp.bincount(actions.ravel(), length=self.size), np.array(self.groups)
+        return {
+            f"operations/{name}": counts @ (groups == name) / actions.size
+            for name in dict.fromkeys(self.groups)
+        }

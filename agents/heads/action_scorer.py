@@ -1,12 +1,14 @@
 """A policy for `env=arc_task`: one small network scores every action, so it plays at any size."""
 
+from collections.abc import Mapping, Sequence
 from importlib.resources import files
 from typing import Annotated, Any, ClassVar, Literal
 
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
-from flax import serialization
+import numpy as np
+from flax import serialization, traverse_util
 from jax import Array
 from pydantic import Field, PositiveInt
 
@@ -15,6 +17,7 @@ from arcbase.agents.heads.model import Model
 from arcbase.agents.heads.pointing import SMALL, Encoding
 from arcbase.agents.networks.layers import Conv3x3
 from arcbase.envs.arc_task.environment import TaskEnv
+from arcbase.envs.arc_task.operations import LOOK, action_names
 from arcbase.envs.errors import InputError
 from arcbase.envs.interface import Environment, Obs
 from arcbase.envs.tasks.files import Task
@@ -26,10 +29,6 @@ WEIGHTS = files(__package__) / "action_scorer.msgpack"
 def shipped() -> dict[str, Any]:
     """The `params`, the names of their `actions`, and the `scenarios` that they were trained on."""
     return serialization.msgpack_restore(WEIGHTS.read_bytes())
-
-
-def _fits_shipped(params: Any) -> bool:
-    return jax.tree.map(jnp.shape, params) == jax.tree.map(jnp.shape, shipped()["params"])
 
 
 class ActionScorer(nn.Module):
@@ -49,10 +48,40 @@ class ActionScorer(nn.Module):
         """Only a run that starts from the shipped weights needs them to fit. Others have theirs."""
         if not self.pretrained:
             return
-        if "\n".join(agent.spec.action_space.names) != shipped()["actions"]:
-            raise InputError("The shipped weights are for env.operations=[all].")
-        if not _fits_shipped(jax.eval_shape(agent.init_params, jax.random.key(0))):
+        fresh = jax.eval_shape(agent.init_params, jax.random.key(0))
+        if self.shipped_like(fresh, agent.spec.action_space.names) is None:
             raise InputError("The shipped weights are for the defaults of network=action_scorer.")
+
+    @nn.nowrap
+    def shipped_like(self, fresh: Any, names: Sequence[str]) -> Any:
+        """The shipped weights for these actions; None if their shapes are not those of `fresh`."""
+        stored = shipped()
+        arrays = traverse_util.flatten_dict(stored["params"], sep=".")
+        arrays = self._by_name(arrays, stored["actions"].split("\n"), names)
+        params = traverse_util.unflatten_dict(arrays, sep=".")
+        return params if jax.tree.map(jnp.shape, params) == jax.tree.map(jnp.shape, fresh) else None
+
+    @nn.nowrap
+    def adapted(self, arrays: Mapping[str, Any], before: Any, now: Any) -> dict[str, Any]:
+        """A checkpoint's parameters for other operations. Both are as `EnvSettings.pinned`."""
+        return self._by_name(arrays, *(action_names(x["operations"]) for x in (before, now)))
+
+    @nn.nowrap
+    def _by_name(
+        self, arrays: Mapping[str, Any], before: Sequence[str], now: Sequence[str]
+    ) -> dict[str, Any]:
+        """A known action keeps its weights, and a new one gets the mean of the operations'."""
+        head = f"Dense_{5 + ('fit' in self.reads)}"  # The layer with an output for each action.
+        axes = {"Embed_0.embedding": -2, "actions": -2, f"{head}.kernel": -1, f"{head}.bias": -1}
+        places = [before.index(name) if name in before else len(before) for name in now]
+        found = dict(arrays)
+        for path, array in arrays.items():
+            axis = axes.get(path.rpartition("torso.")[2])
+            if axis and array.shape[axis] == len(before):
+                rows = np.moveaxis(array, axis, 0)
+                rows = np.concatenate([rows, rows[LOOK + 1 :].mean(0, keepdims=True)])
+                found[path] = np.moveaxis(rows[places], 0, axis)
+        return found
 
     @nn.nowrap
     def make_model(self, spec: Any) -> Model:
@@ -120,10 +149,9 @@ class ScoringModel(Model):
         fresh = super().init(*args)
         if not self.torso.pretrained:
             return fresh
-        if _fits_shipped(fresh) and "\n".join(self.space.names) == shipped()["actions"]:  # type: ignore[attr-defined]
-            return shipped()["params"]
+        params = self.torso.shipped_like(fresh, self.space.names)
         # A stored run needs only their shapes, and `check_untrained` refuses a new one.
-        return jax.tree.map(lambda x: jnp.full_like(x, jnp.nan), fresh)
+        return params or jax.tree.map(lambda x: jnp.full_like(x, jnp.nan), fresh)
 
     def encode(self, observation: Obs) -> Encoding:
         return self.torso.encode(observation)

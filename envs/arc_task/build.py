@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 import numpy as np
 from pydantic import Field, NonNegativeFloat
 
-from arcbase.envs.arc_task.environment import MAX_PAIRS, TaskEnv, TaskTable
+from arcbase.envs.arc_task.environment import MAX_PAIRS, TaskEnv, TaskTable, Weights
 from arcbase.envs.arc_task.operations import Operations
 from arcbase.envs.arc_task.training import Training, TrainingEnv
 from arcbase.envs.errors import InputError
@@ -17,6 +17,7 @@ from arcbase.envs.whole_tasks import WholeTaskSettings
 
 type Built = tuple[TaskEnv, TaskTable]
 
+_SMALL_CANVAS = 16
 _USUAL_SLOTS = 12  # pairs, which is enough for nearly every task of ARC
 _MAX_TABLE_PAIRS = 500_000  # of all tasks together: 0.9 GB on the largest canvas
 
@@ -73,15 +74,14 @@ class TaskConfig(WholeTaskSettings):
         return env, table._replace(grids=grids)
 
     def pinned(self) -> dict[str, Any]:
-        chosen = Operations.of(self.operations).chosen
-        return {"operations": [group.path or name for group, name in chosen]}
+        return {"operations": Operations.of(self.operations).stored}
 
     def _answer_canvas(self, tasks: Sequence[Task]) -> int:
-        """The smaller is faster. It is for tasks within 5 × 5 whose grids do not grow."""
+        """The smaller is faster. It is for tasks that fit into it and whose grids do not grow."""
         pairs = (pair for task in tasks for pair in task.demonstrations)
-        small = all(task.side <= 5 for task in tasks)
+        small = all(task.side <= _SMALL_CANVAS for task in tasks)
         small = small and all(np.less_equal(np.shape(y), x.shape).all() for x, y in pairs)  # type: ignore[arg-type]
-        return self.canvas or (10 if small else MAX_SIDE)
+        return self.canvas or (_SMALL_CANVAS if small else MAX_SIDE)
 
     def _as_they_are(self, tasks: Sequence[Task], canvas: int, multiple: int) -> Built:
         """The slots are rounded up to a multiple, so that most sets share a compiled program."""
@@ -91,14 +91,13 @@ class TaskConfig(WholeTaskSettings):
         slots = -(-most // multiple) * multiple
         return TaskEnv(*self._fields(canvas, slots, tasks)), TaskTable.of(tasks, canvas)
 
-    def _fields(
-        self, canvas: int, slots: int, tasks: Sequence[Task]
-    ) -> tuple[Operations, int, int, int, bool, float, tuple[Task, ...]]:
+    def _fields(self, canvas: int, slots: int, tasks: Sequence[Task]) -> Any:
         if (count := sum(len(t.demonstrations + t.tests) for t in tasks)) > _MAX_TABLE_PAIRS:
             raise InputError(
                 f"env=arc_task holds at most {_MAX_TABLE_PAIRS:,} pairs, and these are {count:,}."
             )
-        rules = self.max_episode_steps, self.fit, self.progress_reward
+        weights = Weights(self.progress_reward)
+        rules = self.max_episode_steps, self.fit, weights, self.reward_function(weights)
         blind = tuple(task.without_test_outputs() for task in tasks)
         return Operations.of(self.operations), canvas, slots, *rules, blind
 
@@ -108,12 +107,13 @@ def make_task_env(
     *,
     path: str | Path | None = None,
     tasks: Sequence[str] | None = None,
+    reward: Mapping[str, Any] | None = None,
     **settings: Any,
 ) -> Built:
     """As `make`, for whole tasks as they are. `settings` are the other keys of `env=arc_task`."""
     name = "Custom" if isinstance(scenario, Mapping) else scenario
     given = {"scenario": {"name": name, "path": path and str(path), "tasks": tasks}}
-    config = TaskConfig.check(given | settings, "env")
+    config = TaskConfig.parse(given | settings, reward or {}, per_task=False)
     in_memory = isinstance(scenario, Mapping)
     found = tasks_in_memory(scenario) if in_memory else load_scenario(config.scenario)  # type: ignore[arg-type]
     return config.for_evaluation(found, config.canvas_for(found))

@@ -10,6 +10,7 @@ import numpy as np
 from flax import struct
 from jax import Array
 
+from arcbase.envs.arc.custom import short_name
 from arcbase.envs.arc_task import images
 from arcbase.envs.arc_task.fit import NUM_FEATURES, is_test, look_ahead, wrong_cells
 from arcbase.envs.arc_task.images import Image
@@ -22,6 +23,7 @@ from arcbase.envs.spaces import ArraySpace, DictSpace
 from arcbase.envs.tasks.attempts import Attempt, TaskEnvironment
 from arcbase.envs.tasks.drawing import live
 from arcbase.envs.tasks.files import Task, padded
+from arcbase.envs.whole_tasks import Outcome, RewardFunction
 
 MAX_PAIRS = 100  # of a task in an episode: its demonstrations and its test inputs
 
@@ -33,6 +35,7 @@ class TaskTable(NamedTuple):
     first: Array  # i32[tasks]
     num_demonstrations: Array  # i32[tasks]
     num_pairs: Array  # i32[tasks]
+    weights: Array | None = None  # f32[tasks], from a task sampler
 
     @classmethod
     def of(cls, tasks: Sequence[Task], canvas: int) -> "TaskTable":
@@ -42,6 +45,12 @@ class TaskTable(NamedTuple):
         shown, tests = np.array([(len(t.demonstrations), len(t.tests)) for t in tasks], "i4").T
         first = np.cumsum(shown + tests, dtype="i4") - shown - tests
         return cls(*jax.device_put((grids, first, shown, shown + tests)))
+
+
+class Weights(NamedTuple):
+    """As `reward.function` gets them."""
+
+    progress_reward: float
 
 
 class State(struct.PyTreeNode):
@@ -57,6 +66,7 @@ class State(struct.PyTreeNode):
     skips: Array  # i32, how often an operation has had no result on a test input
     variants: Array  # i32, how many of the actions so far were variants
     best: Array  # f32, the most progress so far
+    earned: Array  # f32, the rewards so far
     fit: Array  # f32[A, NUM_FEATURES]
     mask: Array  # bool[A]
     is_variant: Array  # bool[A]: an action before it does the same on the demonstrations
@@ -72,7 +82,8 @@ class TaskEnv(TaskEnvironment):
     slots: int
     max_episode_steps: int
     shows_fit: bool
-    progress_reward: float
+    weights: Weights
+    reward_function: RewardFunction
     tasks: tuple[Task, ...] = field(compare=False)
     costly_step = True
 
@@ -103,6 +114,7 @@ class TaskEnv(TaskEnvironment):
             skips=jnp.int32(0),
             variants=jnp.int32(0),
             best=jnp.float32(0),
+            earned=jnp.float32(0),
             fit=jnp.zeros((count, NUM_FEATURES * self.shows_fit)),
             mask=jnp.arange(count) == LOOK,
             is_variant=jnp.zeros(count, bool),
@@ -121,6 +133,7 @@ class TaskEnv(TaskEnvironment):
         mask = ahead.possible & ~repeated & (ahead.digest[:, None] != visited).all(1)
         actions, wrong = np.arange(len(mask)), self._wrong(state, scenes.grid)
         first = jnp.where(ahead.digest[:, None] == ahead.digest, actions, len(mask)).min(1)
+        reward, ends = self._pay(state, action, wrong, self._generalises(state, scenes.grid))
         after = state.replace(
             scenes=scenes,
             steps=state.steps + 1,
@@ -129,24 +142,34 @@ class TaskEnv(TaskEnvironment):
             skips=state.skips + (is_test(scenes, state.outputs) & ~exists).sum(),
             variants=state.variants + state.is_variant[action],
             best=jnp.maximum(state.best, self._progress(state, wrong)),
+            earned=state.earned + reward,
             fit=ahead.fit if self.shows_fit else state.fit,
             mask=mask.at[SUBMIT].set(True),
             is_variant=first != actions,
         )
-        next_pay = self._pay(after, actions, ahead.wrong)
+        # A preview knows no held-out output, and takes every fit to be right.
+        next_pay = jax.vmap(self._pay, (None, 0, 0, None))(after, actions, ahead.wrong, True)
         flawed = ahead.skipped | (after.skips > 0)
         preview = Preview(*next_pay, ahead.digest, ahead.variant, first, ahead.answer, flawed)
-        return after, self._timestep(after, params, *self._pay(state, action, wrong), preview)
+        return after, self._timestep(after, params, reward, ends, preview)
 
-    def _pay(self, state: State, action: Any, wrong: Array) -> tuple[Array, Array]:
+    def _pay(self, state: State, action: Any, wrong: Array, generalises: Any) -> tuple[Any, Array]:
         """The reward for an action that leaves so many wrong cells, and whether the episode ends.
 
-        Only new progress is paid, so trying costs nothing. An exact fit pays 1.
+        Only new progress is paid, so trying costs nothing. An exact fit that generalises pays 1.
         """
-        gain = jnp.maximum(self._progress(state, wrong) - state.best, 0)
+        fits, steps, progress = wrong == 0, state.steps + 1, self._progress(state, wrong)
         # The observation counts the steps, so their limit is part of the problem: it terminates.
-        ends = (wrong == 0) | (action == SUBMIT) | (state.steps + 1 >= self.max_episode_steps)
-        return (wrong == 0) + self.progress_reward * gain, ends
+        ends = fits | (action == SUBMIT) | (steps >= self.max_episode_steps)
+        correct, gain = fits & generalises, jnp.maximum(progress - state.best, 0)
+        reward = correct + self.weights.progress_reward * gain
+        before = self.progress(state)
+        outcome = Outcome(reward, action, steps, before, progress, fits, correct, ends)
+        return jnp.float32(self.reward_function(outcome, self.weights)), ends
+
+    def _generalises(self, state: State, grids: Image) -> Array:
+        """Whether the held-out demonstration is right. Only training has one."""
+        return jnp.bool_(True)
 
     def _wrong(self, state: State, grids: Image) -> Array:
         shown = np.arange(self.slots) < state.num_demonstrations
@@ -171,8 +194,7 @@ class TaskEnv(TaskEnvironment):
         self, state: State, params: TaskTable, reward: Any, ends: Any, preview: Preview
     ) -> TimeStep:
         observation, mask = self.observe(state, params)
-        earned = self.fits(state) + self.progress_reward * state.best
-        so_far = {"episode_return": earned, "episode_length": state.steps}
+        so_far = {"episode_return": state.earned, "episode_length": state.steps}
         extras = {
             "episode_metrics": self.metrics(state),
             "outcome": {
@@ -210,7 +232,8 @@ class TaskEnv(TaskEnvironment):
         return DictSpace(parts[not self.shows_fit :])
 
     def action_space(self, params: TaskTable) -> PreviewedActions:
-        return PreviewedActions(len(self.operations.names), self.operations.names)
+        names, groups = self.operations.names, (x.name for x, _ in self.operations.chosen)
+        return PreviewedActions(len(names), names, (*names[:2], *map(short_name, groups)))
 
     def episode_names(self) -> tuple[str, ...]:
         return tuple(task.name for task in self.tasks)

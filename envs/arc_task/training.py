@@ -2,13 +2,13 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple, Self
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from arcbase.envs.arc.grids import choose
 from arcbase.envs.arc_task import images
@@ -18,7 +18,7 @@ from arcbase.envs.arc_task.operations import EDIT, LAYER, RESHAPE, SELECT
 from arcbase.envs.arc_task.scene import Scene, first_scenes
 from arcbase.envs.generated.inputs import STYLES, draw_input, style_at
 from arcbase.envs.hashing import between, fold, permutation, seed_of, uniform, words
-from arcbase.envs.interface import TimeStep
+from arcbase.envs.interface import EnvModel, TimeStep
 from arcbase.envs.settings import Settings
 from arcbase.envs.tasks.files import MAX_SIDE
 from arcbase.envs.tasks.jax_grids import oriented, size_of
@@ -42,11 +42,20 @@ class Training(Settings):
     random_programs: Share = 0.5
     generated_inputs: Share = 0.2
     hindsight: Share = 0.1
+    pay_for: Literal["held_out", "fit"] = "held_out"
+
+    @model_validator(mode="after")
+    def _has_one_to_hold_out(self) -> Self:
+        if self.pay_for == "held_out" and self.demonstrations < 2:
+            raise ValueError("pay_for=held_out needs demonstrations=2 or more")
+        return self
 
 
 class Origin(NamedTuple):
     kind: Array  # REAL, RANDOM or HINDSIGHT
     difficulty: Array  # f32: about how often this environment's random programs change the grid
+    task: Array  # of a real one, its place in the table
+    held_out: Array | None = None  # int8[n, n], the output of the pair that is shown as a test
 
 
 @dataclass(frozen=True)
@@ -58,8 +67,9 @@ class TrainingEnv(TaskEnv):
         self, key: Array, params: TaskTable, episode_index: Array | None = None
     ) -> tuple[State, TimeStep]:
         """The first task is a real one."""
-        origin = Origin(jnp.int32(REAL), jnp.float32(1))
-        return self._start(*self._real_task(seed_of(key), params), params, origin)
+        inputs, outputs, number, place = self._real_task(seed_of(key), params)
+        origin = Origin(jnp.int32(REAL), jnp.float32(1), place)
+        return self._start_task(inputs, outputs, number, params, origin)
 
     def next_episode(self, state: State, key: Array, params: TaskTable) -> tuple[State, TimeStep]:
         seeds, settings, solved = words(seed_of(key), 6), self.settings, self.fits(state)
@@ -67,27 +77,67 @@ class TrainingEnv(TaskEnv):
         change = (state.origin.kind == RANDOM) * jnp.where(solved, 0.05, -0.15)
         difficulty = jnp.clip(state.origin.difficulty + change, 1, _MAX_DIFFICULTY)
 
-        inputs, _, number = real = self._real_task(seeds[0], params)
-        task: tuple[Any, ...] = (*real, jnp.int32(REAL))
+        inputs, outputs, number, place = self._real_task(seeds[0], params)
+        task: tuple[Any, ...] = inputs, outputs, number, jnp.int32(REAL)
         if settings.random_programs:
             generated = uniform(seeds[1]) < settings.generated_inputs
             inputs = jnp.where(generated, self._generated_inputs(seeds[2]), inputs)
             wanted = uniform(seeds[3]) < settings.random_programs
             edits = wanted * jnp.int32(difficulty + uniform(seeds[3] << 16))
             outputs = self._run_random_program(seeds[4], inputs, number, edits)
-            task = choose((outputs != inputs).any(), (inputs, outputs, number, RANDOM), task)
+            made: Any = inputs, outputs, number, RANDOM
+            task = choose(self._differ(inputs, outputs, number), made, task)
 
         # Any episode solves the task whose outputs are where it ended.
         ended = state.scenes.grid
-        again = ~solved & (ended != state.inputs).any() & (uniform(seeds[5]) < settings.hindsight)
+        again = ~solved & self._differ(state.inputs, ended, state.num_demonstrations)
+        again &= uniform(seeds[5]) < settings.hindsight
         in_hindsight: Any = state.inputs, ended, state.num_demonstrations, HINDSIGHT
         inputs, outputs, number, kind = choose(again, in_hindsight, task)
-        return self._start(inputs, outputs, number, params, Origin(kind, difficulty))
+        return self._start_task(inputs, outputs, number, params, Origin(kind, difficulty, place))
 
-    def _real_task(self, seed: Array, table: TaskTable) -> tuple[Image, Image, Array]:
-        """Some of its demonstrations, turned and recoloured alike."""
+    def _differ(self, inputs: Image, outputs: Image, number: Array) -> Array:
+        return (inputs != outputs).any((1, 2)).any(where=np.arange(self.slots) < number)
+
+    def _start_task(
+        self, inputs: Image, outputs: Image, number: Array, params: TaskTable, origin: Origin
+    ) -> tuple[State, TimeStep]:
+        """The first `number` pairs are shown. The next is the one to hold out."""
+        if self.settings.pay_for == "held_out":
+            slots = np.arange(self.slots)[:, None, None]
+            origin = origin._replace(held_out=images.unpack(outputs[number]))
+            inputs, outputs = inputs * (slots <= number), outputs * (slots < number)
+        return self._start(inputs, outputs, number, params, origin)
+
+    def _generalises(self, state: State, grids: Image) -> Array:
+        """The held-out output is read here alone."""
+        if state.origin.held_out is None:
+            return super()._generalises(state, grids)
+        return (images.unpack(grids[state.num_demonstrations]) == state.origin.held_out).all()
+
+    def weighted(self, params: TaskTable, weights: Array) -> TaskTable:
+        return params._replace(weights=jnp.where(weights.any(), weights, 1))
+
+    def _timestep(self, state: State, *args: Any) -> TimeStep:  # type: ignore[override]
+        """A task sampler hears of the real tasks, and -1 stands for any other."""
+        timestep, origin = super()._timestep(state, *args), state.origin
+        task = jnp.where(origin.kind == REAL, origin.task, -1)
+        return timestep.replace(extras=timestep.extras | {"task": task})
+
+    def model(self, state: State, params: TaskTable) -> EnvModel:
+        """It has no held-out output, so it pays for fitting."""
+        return super().model(state.replace(origin=state.origin._replace(held_out=None)), params)
+
+    def _real_task(self, seed: Array, table: TaskTable) -> tuple[Image, Image, Array, Array]:
+        """Some of its demonstrations, turned and recoloured alike; how many are shown; its place.
+
+        They repeat to fill the slots, so a task's only demonstration is also its held-out one.
+        """
         drawn = words(seed, 6)
         task = jnp.int32(drawn[0] % len(table.first))
+        if table.weights is not None:
+            totals = jnp.cumsum(table.weights)
+            task = (totals > uniform(drawn[0]) * totals[-1]).argmax()
         count, start = table.num_demonstrations[task], jnp.int32(drawn[1] >> 2)
         grids = table.grids[table.first[task] + (start + np.arange(self.slots)) % count]
         colours = jnp.int8(jnp.hstack([0, 1 + permutation(drawn[2], 9), -1]))
@@ -96,7 +146,8 @@ class TrainingEnv(TaskEnv):
             return images.pack(colours[oriented(grid, *size_of(grid), *drawn[3:] % 2)])
 
         inputs, outputs = jax.vmap(jax.vmap(changed), 1)(grids)
-        return inputs, outputs, jnp.minimum(count, self.slots)
+        number = jnp.minimum(count, self.slots) - (self.settings.pay_for == "held_out")
+        return inputs, outputs, jnp.maximum(number, 1), task
 
     def _generated_inputs(self, seed: Array) -> Image:
         style = style_at(between(fold(seed, 0), 0, len(STYLES) - 1))
@@ -110,10 +161,11 @@ class TrainingEnv(TaskEnv):
 
     def _run_random_program(self, seed: Array, inputs: Image, number: Array, edits: Array) -> Image:
         groups = [group for group, _ in self.operations.chosen]
-        kinds = np.array([-1, -1, *(group.kind for group in groups)])
+        kinds = [(), (), *(group.kinds for group in groups)]
+        of_kind = np.array([[kind in own for own in kinds] for kind in range(4)])
         # Halfway between every operation and every group being equally likely.
         weights = [1, 1, *(len(group.names) ** -0.5 for group in groups)]
-        cumulative = jnp.asarray(((kinds == np.arange(4)[:, None]) * weights).cumsum(1))
+        cumulative = jnp.asarray((of_kind * weights).cumsum(1))
 
         def attempt(loop: tuple[Scene, Array]) -> tuple[Scene, Array]:
             scenes, count = loop
@@ -133,11 +185,14 @@ class TrainingEnv(TaskEnv):
         return jax.lax.while_loop(lambda x: x[1] < edits * 4 * _TRIES, attempt, start)[0].grid
 
     def metrics(self, state: State) -> dict[str, Array]:
-        real = state.origin.kind == REAL
-        own = {"real": real, "real_correct": real & self.fits(state)}
-        return super().metrics(state) | own | {"difficulty": state.origin.difficulty}
+        real, fits = state.origin.kind == REAL, self.fits(state)
+        correct = fits & self._generalises(state, state.scenes.grid)
+        own = {"fits": fits, "correct": correct, "real": real, "real_correct": real & correct}
+        own |= {"difficulty": state.origin.difficulty, "final_similarity": self.progress(state)}
+        return super().metrics(state) | own
 
     def summarise(self, means: Mapping[str, float]) -> dict[str, float | None]:
         scores = super().summarise(means)
+        del scores["final_similarity"]  # The task samplers' name for the progress.
         real, correct = scores.pop("real"), scores.pop("real_correct") or 0
         return scores | {"accuracy_on_real_tasks": correct / real if real else None}

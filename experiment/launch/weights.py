@@ -29,9 +29,6 @@ def load_params(
         raise InputError(f"{folder.path} has a policy per task. Set arch.policy_per_task=true.")
     if setup.knows_own_tasks_only and setup.data["task_hash"] != record["data"].get("task_hash"):
         raise InputError(f"{folder.path} has a policy or a vector for each of its own tasks only.")
-    for key, ours in setup.env.pinned().items():
-        if ours != record["pinned"].get(key):
-            raise InputError(f"The parameters in {folder.path} are for other env.{key}.")
     shapes = jax.eval_shape(setup.agent.init_params, jax.random.key(0))
     leading = (setup.num_policies,) if setup.num_policies else ()
     stored = jax.tree.map(lambda x: x.update(shape=leading + x.shape) if per_task else x, shapes)
@@ -43,6 +40,11 @@ def load_params(
             f"The checkpoint in {folder.path} does not fit this config: {unused[0]} has no place "
             "here. The network and the action mode must be the same."
         )
+    before, now = record["pinned"], setup.env.pinned()
+    if other := [key for key in now if now[key] != before.get(key)]:
+        if before.keys() != now.keys() or not hasattr(setup.agent.network, "adapted"):
+            raise InputError(f"The parameters in {folder.path} are for other env.{other[0]}.")
+        arrays = setup.agent.network.adapted(arrays, before, now)
     per_seed = [
         {name: x[i] for name, x in arrays.items()} for i in range(len(saved.arrays["seed"]))
     ]

@@ -70,6 +70,9 @@ def migrated_config(stored: Mapping[str, Any]) -> dict[str, Any]:
         _fill(env["augmentation"], context=False)
         for group in ("action", "observation_wrappers"):
             _fill(env.get(group, {}), custom=None)
+    if env.get("name") == "arc_task":
+        _fill(env.get("training", {}), pay_for="fit")
+        config["reward"] = {"function": None, **(config.get("reward") or {})}
     if (agent := config["agent"]).get("name") in ("dqn", "pqn"):
         _fill(agent, network_layer_norm=True)
     target = agent.get("_target_")
@@ -110,9 +113,10 @@ def migrated_arrays[T](arrays: Mapping[str, T]) -> dict[str, T]:
         for pattern, replacement in _RENAMED.items():
             name = re.sub(pattern, replacement, name)
         found.setdefault(name, array)
-    # `env=arc_task` has gained these. They are about test inputs, and training has none.
+    # `env=arc_task` has gained these. Training did not read them.
     for state in [x.removesuffix("visited") for x in found if x.endswith(".visited")]:
-        for new, like in {"skips": "steps", "variants": "steps", "is_variant": "mask"}.items():
+        gained = {"skips": "steps", "variants": "steps", "is_variant": "mask", "earned": "best"}
+        for new, like in (gained | {"origin.task": "origin.kind"}).items():
             if state + like in found:
                 found.setdefault(state + new, np.zeros_like(found[state + like]))  # type: ignore[arg-type]
     return found

@@ -151,7 +151,7 @@ def test_stored_names_give_the_same_actions_after_a_group_has_gained_an_operatio
     listed = ["stamp", f"{__name__}.grow", "paint"]
     before, stored = names(listed), config(operations=listed).pinned()["operations"]
     assert stored[:5] == ["stamp", "stamp on background", "stamp on foreground", listed[1], "erase"]
-    group, gained = operations._group, operations.Group(stamp, operations.EDIT, "")
+    group, gained = operations._group, operations.Group("stamp", stamp, operations.EDIT)
     monkeypatch.setattr(operations, "_group", lambda x: gained if x == "stamp" else group(x))
     assert names(listed) == (*before[:2], "stamp nothing", *before[2:])
     assert names(stored) == before
@@ -167,9 +167,9 @@ def test_a_task_is_answered_at_a_size_of_its_own_and_too_many_pairs_are_refused(
         return env.slots, len(table.grids), env.canvas
 
     settings, grows = config(operations=FEW), {"input": [[1]], "output": [[1, 1, 1]]}
-    assert sizes(task(1)) == sizes(task(11)) == (12, 12, 10)
-    assert sizes(task(12)) == sizes(task(99)) == (100, 100, 10)
-    assert sizes(task(2, grows)) == sizes(task(3, pair([1] * 6))) == (12, 12, 30)
+    assert sizes(task(1)) == sizes(task(11)) == (12, 12, 16)
+    assert sizes(task(12)) == sizes(task(99)) == (100, 100, 16)
+    assert sizes(task(2, grows)) == sizes(task(3, pair([1] * 17))) == (12, 12, 30)
     for refusing in (settings.check_task, lambda x: settings.for_evaluation([task(1), x], 5)):
         with pytest.raises(InputError, match=r"101 demonstrations and test inputs.*at most 100"):
             refusing(task(100))
@@ -234,13 +234,14 @@ def test_settings_that_cannot_work_are_refused(settings, cause):
 @pytest.mark.slow
 def test_training_tasks_are_real_or_random_or_where_a_failed_episode_ended():
     settings = "env=arc_task", "env.operations=[select,paint]", "env.training.hindsight=0.3"
+    settings += ("env.training.pay_for=fit",)
     (wrapped, params), _ = make_env(load_config([*settings, "env.training.canvas=5"]))
     env = wrapped.unwrapped
 
     def after_failing(key):
         state, _ = env.reset(key, params)
         scenes, _ = env.operations.apply(state.scenes, env.operations.names.index("paint maroon"))
-        origin = training.Origin(jnp.int32(training.RANDOM), jnp.float32(2))
+        origin = state.origin._replace(kind=jnp.int32(training.RANDOM), difficulty=jnp.float32(2))
         state = state.replace(scenes=scenes, origin=origin)
         return state, env.next_episode(state, jax.random.fold_in(key, 1), params)[0]
 
