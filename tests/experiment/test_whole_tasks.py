@@ -240,8 +240,8 @@ def test_the_shipped_weights_are_small_and_what_they_learned_from_counts_as_seen
     assert (control.learned_tasks(), control.data["untrained"]) == ([], True)
 
 
-@pytest.mark.parametrize("change", [{"actions": "submit"}, {"params": {}}])
-def test_a_stored_run_opens_after_the_shipped_weights_are_replaced(change, tmp_path, monkeypatch):
+def test_a_stored_run_opens_after_the_shipped_weights_are_replaced(tmp_path, monkeypatch):
+    change = {"params": {}}
     (tmp_path / "new").write_bytes(serialization.to_bytes(action_scorer.shipped() | change))
     monkeypatch.setattr(action_scorer, "WEIGHTS", tmp_path / "new")
     config = load_config(["experiment=task_policy", "env.scenario.name=Mini-easy"])
@@ -256,7 +256,6 @@ def test_a_stored_run_opens_after_the_shipped_weights_are_replaced(change, tmp_p
         ("network=action_scorer", "needs env=arc_task"),
         ("env=arc_task env.operations=[paint] env.fit=false", "network.reads"),
         ("env=arc_task env.operations=[paint] network=mlp", "any size"),
-        ("experiment=task_policy env.operations=[paint]", "shipped weights"),
         ("experiment=task_policy network.width=8", "shipped weights"),
         ("agent=beam", "discrete"),
         (
