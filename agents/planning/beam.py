@@ -14,6 +14,7 @@ from pydantic import Field, NonNegativeFloat
 from arcbase.agents.frozen import Frozen
 from arcbase.agents.heads.distributions import RULED_OUT
 from arcbase.agents.interface import Params
+from arcbase.envs.arc.grids import choose
 from arcbase.envs.errors import InputError
 from arcbase.envs.hashing import fold, words
 from arcbase.envs.interface import Action, Environment, EnvState, Obs
@@ -23,6 +24,7 @@ from arcbase.envs.spaces import Discrete
 
 MAX_WIDTH = 4096
 _CHUNK = 16  # nodes that are expanded together
+_FULL_DEPTHS = 5  # before the beam narrows
 _KEPT = 4  # episodes. Two attempts at each of several test inputs can need more than two.
 
 
@@ -36,12 +38,14 @@ class Nodes(NamedTuple):
     log_probs: Array  # f32[N, A], of the actions so far and each next one
     value: Array  # f32[N, 1], or with one for each next action
     preview: Preview  # [N, A]
+    outcome: Any  # [N], if the environment has one
 
 
 class Endings(NamedTuple):
     """The K best whole episodes with different answers, the best first."""
 
-    actions: Array  # i32[K, T]
+    parent: Nodes  # [K], before the last action
+    action: Array  # i32[K]
     reward: Array  # f32[K], at most `enough_reward`; -inf where there is no episode
     flawed: Array  # bool[K]
     answer: Array  # u32[K]
@@ -53,6 +57,7 @@ class BeamSearch(Frozen):
     beam_width: Annotated[int, Field(ge=1, le=MAX_WIDTH)] = struct.field(pytree_node=False)
     value_weight: NonNegativeFloat
     enough_reward: float
+    narrowing: Annotated[float, Field(gt=0, le=1)] = struct.field(default=1.0, kw_only=True)
     uses_env_model = True
 
     def check(self, env: Environment) -> None:
@@ -68,9 +73,8 @@ class BeamSearch(Frozen):
     ) -> tuple[Array, Action]:
         def planned(own: tuple[Array, EnvState, Array]) -> Array:
             left, root, key = own
-            return jax.lax.cond(
-                left[0] < 0, lambda: self.search(params, root, key, greedy)[0], lambda: left
-            )
+            search = partial(self.search, params, root, key, greedy)
+            return jax.lax.cond(left[0] < 0, lambda: search().actions[0], lambda: left)
 
         keys = jax.random.split(key, len(mask))
         actions = jax.lax.map(planned, (state, self.env_model.state, keys))
@@ -81,16 +85,8 @@ class BeamSearch(Frozen):
         return isinstance(self.spec.action_space, PreviewedActions)
 
     def best_outcomes(self, params: Params, observation: Obs, key: Array) -> Any:
-        def outcome(root: EnvState, actions: Array) -> Any:
-            def step(state: EnvState, action: Array) -> tuple[EnvState, Any]:
-                state, timestep = self.env_model.step(state, action)
-                return state, timestep.extras["outcome"]
-
-            outcomes = jax.lax.scan(step, root, jnp.maximum(actions, 0))[1]
-            return jax.tree.map(itemgetter((actions >= 0).sum() - 1), outcomes)
-
         def best(own: tuple[EnvState, Array]) -> Any:
-            return jax.lax.map(partial(outcome, own[0]), self.search(params, *own, greedy=True))
+            return self.search(params, *own, greedy=True).outcome
 
         keys = jax.random.split(key, len(jax.tree.leaves(observation)[0]))
         return jax.lax.map(best, (self.env_model.state, keys))
@@ -100,50 +96,69 @@ class BeamSearch(Frozen):
         distribution, value = self.forward(params, observation, mask)
         return jax.nn.log_softmax(distribution.table[:, 0]), value[:, None]
 
-    def search(self, params: Params, root: EnvState, key: Array, greedy: bool) -> Array:
-        """The actions of the best episodes found, i32[K, T]. The best fills any spare rows.
+    def search(self, params: Params, root: EnvState, key: Array, greedy: bool) -> Nodes:
+        """The ends of the K best episodes found. The best fills any spare rows.
 
         It stops when two answers are good enough, or after one more, narrow depth than the first
-        needed.
+        needed. A last turn of the same loop takes those episodes' last actions, so that the
+        environment's step is compiled once.
         """
-        width, limit = self.beam_width, self.spec.max_episode_steps
+        limit, rows = self.spec.max_episode_steps, max(self.beam_width, _KEPT)
+        step, kept = jax.jit(self.env_model.step), np.minimum(np.arange(rows), _KEPT - 1)
 
         def good(best: Endings) -> Array:
             return ((best.reward >= self.enough_reward) & ~best.flawed).sum()
 
         def deeper(loop: tuple[Any, ...]) -> tuple[Any, ...]:
-            depth, nodes, seen, before, _ = loop
+            depth, nodes, seen, before, searching, _ = loop
             # A child that is known to end needs no place in the beam: `_ranked` has had it.
             scores = jnp.where(nodes.preview.ends, RULED_OUT, self._scores(nodes))
             if not greedy:
                 scores += jax.random.gumbel(jax.random.fold_in(key, depth), scores.shape)
-            chosen, needed, digests = _select(scores, nodes.preview, seen, width)
-            needed &= (good(before) == 0) | (np.arange(width) < _CHUNK)
+            places = jnp.minimum(self._places(depth), jnp.where(good(before), _CHUNK, rows))
+            chosen, needed, digests = _select(scores, nodes.preview, seen, places)
+
+            going_on = nodes, chosen, needed
+            endings = kept * scores.shape[1] + before.action[kept]
+            ending: Any = _rows(before.parent, kept), endings, np.arange(rows) < _KEPT
+            nodes, chosen, needed = choose(searching, going_on, ending)
             empty = nodes._replace(log_probs=jnp.full_like(nodes.log_probs, RULED_OUT))
-            expand = partial(self._children, params, nodes, depth)
-            nodes = update_rows(needed, expand, chosen, empty, min(width, _CHUNK))
-            best = self._ranked(before, nodes, depth + 1)
-            more = needed.any() & (good(before) == 0) & (good(best) < 2)
-            return depth + 1, nodes, seen.at[:, depth].set(digests), best, more
+            expand = partial(self._children, step, params, nodes, depth)
+            nodes = update_rows(needed, expand, chosen, empty, min(rows, _CHUNK))
+
+            best = choose(searching, self._ranked(before, nodes), before)
+            more = needed.any() & (good(before) == 0) & (good(best) < 2) & (depth + 1 < limit)
+            return depth + 1, nodes, seen.at[:, depth].set(digests), best, more, searching
 
         observed = jax.tree.map(lambda x: x[None], self.env_model.observe(root))
-        log_probs, value = jax.tree.map(itemgetter(0), self.guide(params, *observed))
-        none, unknown = jnp.full(limit, -1), _no_preview(jnp.uint32(1), log_probs.shape)
-        first = Nodes(root, none, jnp.float32(0), jnp.bool_(False), log_probs, value, unknown)
-        nodes = _repeated(first, width)
+        log_probs, value = _rows(self.guide(params, *observed), 0)
+        zero, unknown = jnp.int32(0), _no_preview(jnp.uint32(1), log_probs.shape)
+        outcome = jax.tree.map(jnp.zeros_like, step.eval_shape(root, zero)[1].extras.get("outcome"))
+        way = jnp.full(limit, -1), jnp.float32(0), jnp.bool_(False)
+        first = Nodes(root, *way, log_probs, value, unknown, outcome)
+        nodes = _repeated(first, rows)
         nodes = nodes._replace(log_probs=nodes.log_probs.at[1:].set(RULED_OUT))
-        best = _repeated(Endings(none, jnp.float32(-jnp.inf), False, jnp.uint32(0)), _KEPT)  # type: ignore[arg-type]
-        start = 0, nodes, jnp.zeros((2, limit, width), jnp.uint32), best, True
-        best = jax.lax.while_loop(lambda x: (x[0] < limit) & x[-1], deeper, start)[3]
-        return jnp.where(jnp.isfinite(best.reward)[:, None], best.actions, best.actions[0])
+        none = Endings(first, zero, jnp.float32(-jnp.inf), jnp.bool_(False), jnp.uint32(0))
+        seen, best = jnp.zeros((2, limit, rows), jnp.uint32), _repeated(none, _KEPT)
+        start = 0, nodes, seen, best, True, True
+        _, nodes, _, best, *_ = jax.lax.while_loop(lambda loop: loop[-1], deeper, start)
+        ends = jax.vmap(choose)(best.parent.ended, best.parent, _rows(nodes, slice(_KEPT)))
+        return _rows(ends, np.arange(_KEPT) * jnp.isfinite(best.reward))
+
+    def _places(self, depth: Array) -> Array:
+        """Late depths get fewer, since a long program that fits is seldom right."""
+        width = self.beam_width * self.narrowing ** jnp.maximum(depth + 1 - _FULL_DEPTHS, 0)
+        return jnp.minimum(jnp.maximum(jnp.ceil(width / _CHUNK), 1) * _CHUNK, self.beam_width)
 
     def _scores(self, nodes: Nodes) -> Array:
         return nodes.log_probs + self.value_weight * (nodes.reward[:, None] + nodes.value)
 
-    def _children(self, params: Params, nodes: Nodes, depth: Array, chosen: Array) -> Nodes:
+    def _children(
+        self, step: Any, params: Params, nodes: Nodes, depth: Array, chosen: Array
+    ) -> Nodes:
         parent, action = jnp.divmod(chosen, nodes.log_probs.shape[1])
-        before = jax.tree.map(itemgetter(parent), nodes)
-        state, timestep = jax.vmap(self.env_model.step)(before.state, action)
+        before = _rows(nodes, parent)
+        state, timestep = jax.vmap(step)(before.state, action)
         mask, ended = timestep.action_mask, timestep.last()
         unknown = _no_preview(fold(jnp.uint32(chosen[0]), depth), mask.shape)
         preview, numbers = timestep.extras.get("preview", unknown), np.arange(mask.shape[1])
@@ -158,15 +173,18 @@ class BeamSearch(Frozen):
 
         to_come = jnp.where(ended[:, None], 0, preview.reward)
         preview = preview._replace(reward=to_come, ends=preview.ends | ended[:, None])
-        actions, reward = before.actions.at[:, depth].set(action), before.reward + timestep.reward
-        return Nodes(state, actions, reward, ended, log_probs, value, preview)
+        actions = before.actions.at[np.arange(len(action)), (before.actions >= 0).sum(1)].set(
+            action
+        )
+        reward, outcome = before.reward + timestep.reward, timestep.extras.get("outcome")
+        return Nodes(state, actions, reward, ended, log_probs, value, preview, outcome)
 
-    def _ranked(self, best: Endings, nodes: Nodes, depth: Array) -> Endings:
+    def _ranked(self, best: Endings, nodes: Nodes) -> Endings:
         """With the endings that these nodes offer. Of equals, the shorter and the likelier wins."""
         preview = nodes.preview
         reward = jnp.minimum(nodes.reward[:, None] + preview.reward, self.enough_reward)
         reward = jnp.where(preview.ends & (nodes.log_probs > RULED_OUT / 2), reward, -jnp.inf)
-        old = *best[1:], jnp.full(_KEPT, jnp.inf)
+        old = *best[2:], jnp.full(_KEPT, jnp.inf)
         new = reward, preview.flawed, preview.answer, self._scores(nodes)
         reward, flawed, answer, scores = (
             jnp.hstack([a, b.ravel()]) for a, b in zip(old, new, strict=True)
@@ -180,20 +198,21 @@ class BeamSearch(Frozen):
 
         winners, reward = jax.lax.scan(next_best, reward, length=_KEPT)[1]
         parent, action = jnp.divmod(winners - _KEPT, nodes.log_probs.shape[1])
-        last = jnp.where(nodes.ended[parent], -1, action)
-        actions = nodes.actions[parent].at[:, depth].set(last, mode="drop")
-        actions = jnp.where(winners[:, None] < _KEPT, best.actions[winners], actions)
-        return Endings(actions, reward, flawed[winners], answer[winners])
+        earlier, found = _rows(best[:2], winners), (_rows(nodes, parent), action)
+        way = jax.vmap(choose)(winners < _KEPT, earlier, found)
+        return Endings(*way, reward, flawed[winners], answer[winners])
 
 
-def _select(scores: Array, preview: Preview, seen: Array, width: int) -> tuple[Array, Array, Array]:
-    """The best children that are new, which of the places they fill, and their two digests.
+def _select(scores: Array, preview: Preview, seen: Array, places: Array) -> tuple[Array, ...]:
+    """The best children that are new, which of the rows they fill, and their two digests.
 
     Variants of one state earn the same and differ in their answers. They would crowd out the other
     states, so they get an eighth of the places.
     """
-    share, is_first = -(-width // 8), preview.first == np.arange(scores.shape[1])
-    least = jax.lax.top_k(jnp.where(is_first, RULED_OUT, scores).ravel(), share)[0].min()
+    width, share = len(scores), jnp.int32(-(-places // 8))
+    is_first = preview.first == np.arange(scores.shape[1])
+    variants = jnp.where(is_first, RULED_OUT, scores).ravel()
+    least = jax.lax.top_k(variants, -(-width // 8))[0][share - 1]
     scores = jnp.where(is_first | (scores >= least), scores, RULED_OUT)
     scores, best = jax.lax.top_k(scores.ravel(), min(2 * width, scores.size))
     digests = jnp.stack([preview.digest.ravel()[best], preview.variant.ravel()[best]])
@@ -204,6 +223,7 @@ def _select(scores: Array, preview: Preview, seen: Array, width: int) -> tuple[A
     is_variant, is_copy = jax.vmap(is_known)(digests, seen)
     new = (scores > RULED_OUT / 2) & ~is_copy
     new &= ~is_variant | (jnp.cumsum(new & is_variant) <= share)
+    new &= jnp.cumsum(new) <= places
     (kept,) = jnp.nonzero(new, size=width)
     return best[kept], jnp.arange(width) < new.sum(), digests[:, kept]
 
@@ -213,6 +233,10 @@ def _no_preview(seed: Array, shape: tuple[int, ...]) -> Preview:
     apart, never = words(seed, *shape), jnp.zeros(shape, bool)
     itself = jnp.broadcast_to(jnp.arange(shape[-1]), shape)
     return Preview(jnp.zeros(shape), never, apart, apart, itself, apart, never)
+
+
+def _rows[T](tree: T, index: Any) -> T:
+    return jax.tree.map(itemgetter(index), tree)
 
 
 def _repeated[T](one: T, count: int) -> T:

@@ -155,12 +155,14 @@ def _features(of_grids: Array, of_layers: Array, output: Image) -> tuple[Array, 
 def look_ahead(operations: Operations, scenes: Scene, outputs: Image, number: Array) -> Outlook:
     """The first `number` scenes are the demonstrations. Those without an output are test inputs."""
 
+    @jax.jit(inline=True)  # So that finding the shapes does not trace it again.
     def compared(results: list[Scene], output: Image) -> tuple[Array, ...]:
         of_grids, of_layers = _of_each(
             lambda x: (_of_grids(x, output), _of_layers(x, output)), results
         )
         return *_features(of_grids, of_layers, output), of_grids[:, 0], of_layers[:, 0] > 0
 
+    @jax.jit(inline=True)
     def one(index: Array) -> tuple[Any, Any]:
         """What it adds to the demonstrations' totals, and to the test inputs'."""
         scene, output = jax.tree.map(lambda x: x[index], (scenes, outputs))
@@ -176,7 +178,9 @@ def look_ahead(operations: Operations, scenes: Scene, outputs: Image, number: Ar
 
     zeros = jax.tree.map(jnp.zeros_like, jax.eval_shape(one, number))
     stop = number + is_test(scenes, outputs).sum()
-    totals = jax.lax.fori_loop(0, stop, lambda i, x: jax.tree.map(jnp.add, x, one(i)), zeros)
+    totals = jax.lax.fori_loop(
+        np.int32(0), stop, lambda i, x: jax.tree.map(jnp.add, x, one(i)), zeros
+    )
     shown, (skipped, of_tests, answer) = jax.tree.map(lambda x: x[operations.rows], totals)
     features, by_colour, wrong, has_layer, no_grid, digest = shown
     fit = jnp.hstack([features, by_colour.max(1, keepdims=True)]) / number
