@@ -23,5 +23,7 @@ env:
     more_scenarios: []  # to train on beside env.scenario
     held_out: 3         # Each of a task's last so many demonstrations is held out in its turn.
     pay_for: held_out   # or fit, the control: the shown demonstrations take the held-out one's place
+reward:
+  function: null  # module.function(outcome, weights), in place of the formula
 logger:
   pictures: false

@@ -90,10 +90,12 @@ class RulesConfig(WholeTaskSettings):
 
         _try_features(vocabulary)
         params = RuleParams(problems, _LEAST_WORDS if len(blind) == 1 else 0)
+        pay = Pay(self.progress_reward, self.shown_progress_reward, self.step_reward)
         env = RulesEnv(
             self.candidates,
             self.max_episode_steps,
-            Pay(self.progress_reward, self.shown_progress_reward, self.step_reward),
+            pay,
+            self.reward_function(pay),
             bool(held_out) and self.training.pay_for == "held_out",
             blind,
             tuple(t.name for t in blind for _ in t.demonstrations[: held_out or 1]),

@@ -28,6 +28,7 @@ from arcbase.envs.spaces import ArraySpace, DictSpace, Discrete
 from arcbase.envs.tasks.attempts import Attempt, TaskEnvironment
 from arcbase.envs.tasks.files import MAX_SIDE, Task
 from arcbase.envs.tasks.replays import ProgramReplay
+from arcbase.envs.whole_tasks import Outcome, RewardFunction
 
 MAX_CONDITIONS = 4  # of a rule
 
@@ -52,11 +53,11 @@ class Situation(NamedTuple):
 
 
 class Pay(NamedTuple):
-    """An exact answer earns 1, on submitting. This is the rest of the reward."""
+    """An exact answer earns 1, on submitting. This is the rest, as `reward.function` gets it."""
 
-    progress: float  # on the held-out demonstration, from 0 to 1
-    shown_progress: float
-    step: float
+    progress_reward: float  # on the held-out demonstration, from 0 to 1
+    shown_progress_reward: float
+    step_reward: float
 
 
 class State(struct.PyTreeNode):
@@ -83,6 +84,7 @@ class RulesEnv(TaskEnvironment):
     num_candidates: int
     max_episode_steps: int
     pay: Pay
+    reward_function: RewardFunction
     pays_for_held_out: bool
     tasks: tuple[Task, ...] = field(compare=False)
     names: tuple[str, ...] = field(compare=False)  # of each problem's task
@@ -122,9 +124,13 @@ class RulesEnv(TaskEnvironment):
         action = jnp.where(state.candidates.allowed[action], action, 0)
         submits = Situation(*state.situation).phase == Phase.SUBMIT
         after = one_by_one(self._advance)(state, action, params.table)
-        gain = progress(after) - progress(state)
-        reward = self.pay.progress * gain[0] + self.pay.shown_progress * gain[1] + self.pay.step
-        reward = jnp.where(submits, state.wrong[0] == 0, reward)
+        before, now, pay = progress(state), progress(after), self.pay
+        gain, (correct, fits) = now - before, after.wrong == 0
+        reward = pay.progress_reward * gain[0] + pay.shown_progress_reward * gain[1]
+        reward = jnp.where(submits, correct, reward + pay.step_reward)
+        steps = state.steps + 1
+        outcome = Outcome(reward, action, steps, before[1], now[1], fits, correct, submits)
+        reward = self.reward_function(outcome, pay)
         return after, self._timestep(after, params, reward, submits)
 
     def _advance(self, state: State, action: Array, table: RuleTable) -> State:

@@ -133,6 +133,21 @@ def test_a_fit_that_does_not_generalise_is_not_paid():
         assert rewards[1] == paid  # The view fits, and the next step submits.
 
 
+def shorter(outcome, weights):
+    return outcome.reward - outcome.last * outcome.steps / 4 + weights.step_reward
+
+
+@pytest.mark.slow
+def test_a_users_reward_replaces_the_built_in_one():
+    grid = np.int8([[1, 0, 2]])
+    config = RulesConfig.parse(CONFIG.model_dump(), {"function": f"{__name__}.shorter"}, False)
+    env, params = config.for_training([Task("", (Pair(grid, grid),) * 2, ())], None)
+    state, step = env.reset(jax.random.key(0), params, 0)[0], jax.jit(env.step)
+    state, viewed = step(state, 0, params)
+    rewards = viewed.reward, step(state, 0, params)[1].reward
+    np.testing.assert_allclose(rewards, [0.3 + 0.1 - 2 * 0.005, 1 - 2 / 4 - 0.005], 1e-5)
+
+
 def test_what_changes_no_grid_is_dropped():
     (problem,) = CONFIG.for_answering(made_up("recoloured", 4), 30, False, 0)[1].problems
     sheet = problem.offers[0].sheet
