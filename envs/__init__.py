@@ -35,12 +35,15 @@ __all__ = [
     "make",
     "make_env",
     "make_task_env",
+    "run_program",
     "to_gymnasium",
     "to_gymnasium_vector",
     "to_stoa",
+    "vocabulary",
 ]
 
 _ON_DEMAND = {"Trials": "arcbase.envs.trials", "make_task_env": "arcbase.envs.arc_task.build"}
+_ON_DEMAND |= dict.fromkeys(["run_program", "vocabulary"], "arcbase.envs.programs")
 
 
 def __getattr__(name: str) -> Any:

@@ -68,7 +68,7 @@ class _Candidate(NamedTuple):
 
 def read_reply(space: GridSpace, text: str) -> np.ndarray | str:
     """A grid, or an action as `parse_action` reads it. An InputError says why there is neither."""
-    text = _final_part(text)
+    text = _final_part(after_thinking(text))
     every = _candidates(space, text)
     found = [each for each in every if not each.is_aside]
     if any(each.kind != "action" for each in found):  # It may go on to submit its grid.
@@ -87,11 +87,15 @@ def read_reply(space: GridSpace, text: str) -> np.ndarray | str:
     return answer
 
 
-def _final_part(text: str) -> str:
-    """What follows all thinking, with each fence and the first row of each grid on a new line."""
+def after_thinking(text: str) -> str:
     *thinking, text = re.split(_THINKING, text.replace("\r", ""), flags=_FLAGS)
     if thinking and thinking[-1] != "/":
         raise InputError("The reply ends before its thinking does.")
+    return text
+
+
+def _final_part(text: str) -> str:
+    """With each fence and the first row of each grid on a new line."""
     if text.count(_FENCE) % 2 or re.findall(_ANSWER_TAG, text, _FLAGS)[-1:] == [""]:
         raise InputError("The reply is cut off: a code fence or a tag is not closed.")
     text = re.sub(rf"{_FENCE}(?:[a-z]++(?=\n))?|{_ANSWER_TAG}", f"\n{_FENCE}\n", text, flags=_FLAGS)

@@ -25,7 +25,7 @@ VERBS = {  # for a condition's opposite, and for itself
 OWN_BACKGROUND = "each grid's commonest colour"
 # A name is quoted if "the" cannot stand before it, or if it holds words of the grammar.
 _QUOTED = re.compile(
-    r"^(the|is|has|in|on|at|from|with|between|alike|same|upright|drawn|\w+ed)\b"
+    r"^(the|is|has|in|on|at|from|with|between|alike|same|upright|drawn|[\w-]+ed)\b"
     r"(?! (colours?|cells|outline)$)|\b(is|and|include|lack)\b|[,;.(]"
 )
 _TRUTH = re.compile(r"(?:(\w+): )?(?:is )?((?:in|on|at|a) [^,]*)")

@@ -29,6 +29,36 @@ _NUMBER = r"-?\d{1,12}"
 _AND = r" and (?![^“]*”)"  # outside quotes
 _LENGTH = r"(.+?)(?: ([×/]) ([1-9]\d?))?(?: ([+-]) (\d\d?))?"
 _SAMPLE = np.kron(np.arange(1, 10).reshape(3, 3), np.pad(np.ones((3, 3)), 1)).astype(np.int8)
+GRAMMAR = f"""\
+A program is a list of rules, one on each line. Every rule reads the same grid, and later rules \
+paint over earlier ones. The lines of a view may come first, to change that grid. A line `then` \
+starts again from the result so far. A line is one of these:
+paint COLOUR
+where CONDITION and CONDITION, paint COLOUR
+paint by FEATURE (VALUE → COLOUR; VALUE → COLOUR)
+turn it so that TURN
+the background is black, or another plain colour, or {OWN_BACKGROUND}
+take CROP
+make it height × 2 by 3, as “LAYER”
+A CONDITION is a COLOUR or a NUMBER and then `is X` or `is not X`; a NUMBER and then `is at least \
+2`, `is below 2`, `is even` or `is odd`; or a SET and then `include COLOUR` or `lack COLOUR`."""
+EXAMPLE = ("where the colour is blue, paint red",)
+
+
+def vocabulary(settings: Any) -> dict[str, list[str]]:
+    """The words that `GRAMMAR` leaves open. After a crop or a resize, a layer is a colour too."""
+    offered, plain = settings.vocabulary(), View(0)(_SAMPLE)[1]  # type: ignore[index]
+    features, _ = describe(_SAMPLE, 0, plain, offered.families)
+    _, given = View(0, height=Length("height", 1, 1))(_SAMPLE)  # type: ignore[misc]
+    found: dict[str, list[str]] = {"colours": [], "numbers": [], "sets": []}
+    for name in filter(offered.offers, features):
+        kind = {np.int8: "colours", np.uint16: "sets"}.get(features[name].dtype.type, "numbers")
+        found[kind].append(feature_words(name))
+    return found | {
+        "turns": [*TURNS],
+        "crops": [*filter(offered.offers, crops(_SAMPLE, 0))],
+        "layers": [x for x in given if x not in plain and given[x].dtype == np.int8],
+    }
 
 
 def replay_of(task: Task, lines: Sequence[str], families: Sequence[str]) -> ProgramReplay:

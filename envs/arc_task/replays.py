@@ -1,6 +1,7 @@
-"""Runs a program of `env=arc_task` again, to draw it."""
+"""Runs a program of `env=arc_task` from its words."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import jax
 import numpy as np
@@ -9,22 +10,42 @@ from jax import Array
 from arcbase.envs.arc_task import images
 from arcbase.envs.arc_task.operations import Operations
 from arcbase.envs.arc_task.scene import Scene, first_scenes
+from arcbase.envs.errors import InputError, near_matches
 from arcbase.envs.jit import jit
 from arcbase.envs.tasks.files import Task, padded
 from arcbase.envs.tasks.replays import ProgramReplay
+
+GRAMMAR = """\
+A program has one operation on each line. Above the grid lies a layer of selected cells, at first \
+all but the background. An operation changes the layer, or changes the grid with it."""
+EXAMPLE = "select blue", "paint red"
+
+
+def vocabulary(settings: Any) -> dict[str, list[str]]:
+    """The operations of each group."""
+    operations = Operations.of(settings.operations)
+    chosen = operations.chosen
+    return {x.name: [name for group, name in chosen if group is x] for x in operations.groups}
 
 
 def replay_of(
     operations: Operations, task: Task, actions: Sequence[str], canvas: int, slots: int, steps: int
 ) -> ProgramReplay:
-    """`actions` are in words. The task has its test outputs, if they are known.
+    """`actions` are in words, perhaps with commas between them.
 
-    It is padded to `slots` pairs and `steps` actions, so that tasks share a compiled program.
+    They are padded to a multiple of `steps`, and the task to `slots` pairs, so that tasks share a
+    compiled program.
     """
-    pairs, numbers = task.demonstrations + task.tests, [*map(operations.names.index, actions)]
+    names = operations.names
+    split = ([line] if line in names else line.split(",") for line in actions)
+    actions = [name.strip() for line in split for name in line]
+    for name in actions:
+        if name not in names:
+            raise InputError(f"There is no operation '{name}'.{near_matches(name, names)}")
+    pairs, numbers = task.demonstrations + task.tests, [*map(names.index, actions)]
     spare = [None] * (slots - len(pairs))
     inputs = np.array([padded(x, canvas) for x in (*(pair.input for pair in pairs), *spare)])
-    program = np.pad(np.array(numbers, np.int32), (1, steps - len(numbers)))
+    program = np.pad(np.array(numbers, np.int32), (1, -len(numbers) % steps if numbers else steps))
     frames = jax.device_get(_frames(operations, inputs, len(task.demonstrations), program))
     grids, layers = (x[: 1 + len(numbers), : len(pairs)].swapaxes(0, 1) for x in frames)
     return ProgramReplay.of(task, actions, grids, layers, "operations")

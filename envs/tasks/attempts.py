@@ -19,6 +19,11 @@ class Attempt(NamedTuple):
     cost: tuple[float, ...] = ()  # Of a policy's episodes, the one with the least ranks first.
 
 
+def wrong_cells(grid: np.ndarray, output: np.ndarray) -> int | None:
+    """None if it has the wrong size."""
+    return int((grid != output).sum()) if grid.shape == output.shape else None
+
+
 class TaskEnvironment(Environment):
     """An environment on ARC tasks. It holds no test output."""
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageColor, ImageDraw, ImageFont
 
-from arcbase.envs.tasks.attempts import Attempt
+from arcbase.envs.tasks.attempts import Attempt, wrong_cells
 from arcbase.envs.tasks.drawing import COLOURS, LINES, PADDING, live
 from arcbase.envs.tasks.files import MAX_SIDE, Task, padded
 
@@ -80,6 +80,19 @@ class ProgramReplay:
         right = all(output is None or np.array_equal(live(x), output) for x, output in ends)
         shown = len(task.demonstrations)
         return cls(task.name, right, actions, shown, grids, layers, outputs, f", hand-made {parts}")
+
+    def grids_after(self, step: int = -1) -> list[np.ndarray]:
+        """Of every pair, without padding. Step 0 has the inputs."""
+        return [*map(live, self.grids[:, step])]
+
+    def wrong_cells(self, step: int = -1) -> list[int | None]:
+        """Of each demonstration."""
+        outputs = map(live, self.outputs[: self.num_demonstrations])
+        return [*map(wrong_cells, self.grids_after(step), outputs)]
+
+    @property
+    def fits(self) -> bool:
+        return all(count == 0 for count in self.wrong_cells())
 
     def verdict(self) -> list[str]:
         return ["right" if self.correct else "wrong"]

@@ -2,20 +2,19 @@
 
 import argparse
 import sys
-from pathlib import Path
 
 import jax
 import numpy as np
 from rich.columns import Columns
 from rich.text import Text
 
-from arcbase.envs import InputError
+from arcbase.envs import InputError, programs
 from arcbase.envs.arc.build import ArcConfig
 from arcbase.envs.arc.text import parse_action
 from arcbase.envs.datasets.episodes import Dataset, Episode, settings_of
 from arcbase.envs.tasks.drawing import COLOURS, live
 from arcbase.envs.tasks.files import MAX_SIDE, Task, valid_text
-from arcbase.envs.tasks.scenarios import Scenario, load_scenario
+from arcbase.envs.tasks.replays import ProgramReplay
 from arcbase.experiment.commands.arguments import output_path
 from arcbase.experiment.launch.process import command
 from arcbase.experiment.loggers import console
@@ -25,20 +24,29 @@ from arcbase.experiment.storage.outputs import DATASET, check_outputs
 _HELP = """Type an operation with a cell (fill_3 0 2), a box (flip_left_right 0 0 2 2), or alone for
 the whole grid. resize takes the new last row and column. submit ends the episode, and so does quit.
 Operations: fill_0 to fill_9, flood_0 to flood_9, {}."""
+_PROGRAM_HELP = """Type a line of the program. words lists the vocabulary, undo takes a line back,
+and submit ends it. A star marks each cell of the layer, or each that the last rule changed."""
 
 
 def main(argv: list[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__.partition(": ")[2])
     parser.add_argument("task", help="such as AGI1-25ff71a9, or a task's .json file")
+    parser.add_argument(
+        "--env", choices=("arc", *programs.ENVS), default="arc", help="the others take a program"
+    )
     parser.add_argument("--pair", type=int, help="a demonstration, from 1 (default: the test pair)")
     parser.add_argument(
-        "--custom", nargs="+", action="extend", metavar="FUNCTION", help="your own operations"
+        "--custom", nargs="+", action="extend", metavar="FUNCTION", help="operations or features"
     )
     parser.add_argument("--save", type=output_path, metavar="FILE", help="write it as a data set")
     args = parser.parse_args(argv)
     with command():
         check_outputs([(args.save, DATASET)] if args.save else [])
-        task = _task(args.task)
+        task = programs.one_task(args.task)
+        if args.env != "arc":
+            if args.save or args.pair is not None:
+                raise InputError("A program runs on a whole task, and takes no --pair or --save.")
+            return _write_program(task, args.env, args.custom)
         known = [p for p in task.demonstrations + task.tests if p.output is not None]
         pair = len(task.demonstrations) if args.pair is None else args.pair - 1
         if pair not in range(len(known)):
@@ -51,14 +59,40 @@ def main(argv: list[str] | None = None) -> None:
             console.say(valid_text(f"No action was played, so {args.save} is not written."))
 
 
-def _task(name: str) -> Task:
-    on_disk = Path(name).suffix == ".json"
-    tasks = load_scenario(Scenario(name="Custom", path=name) if on_disk else Scenario(name=name))
-    if len(tasks) > 1:
-        raise InputError(
-            f"{valid_text(name)} has {len(tasks)} tasks. Name one, such as {tasks[0].name}."
+def _write_program(task: Task, env: str, custom: list[str] | None) -> None:
+    """Each line runs on all of the task's grids. The test outputs stay hidden until it ends."""
+    own = {"features" if env == "arc_rules" else "operations": ["all", *(custom or ())]}
+    settings, lines = programs.settings_of(env, own), list[str]()
+    language, replay = programs.language(settings), programs.replayed(settings, task, ())
+    console.say(f"{language.GRAMMAR}\n{_PROGRAM_HELP}")
+    _show(task, replay)
+    while (line := _typed()) not in ("quit", "submit"):
+        if line == "words":
+            for group, words in language.vocabulary(settings).items():
+                console.say(f"{group}: {programs.listed(words)}")
+            continue
+        changed = lines[:-1] if line == "undo" else [*lines, line]
+        try:
+            replay, lines = programs.replayed(settings, task, changed), changed
+        except InputError as error:
+            console.say(valid_text(str(error)))
+            continue
+        _show(task, replay)
+    unknown = replay.fits and all(pair.output is None for pair in task.tests)
+    wrong = "It fits, but is wrong on the test." if replay.fits else "Wrong."
+    console.say("No test output is known." if unknown else "Right." if replay.correct else wrong)
+
+
+def _show(task: Task, replay: ProgramReplay) -> None:
+    outputs = [pair.output for pair in task.demonstrations] + [None] * len(task.tests)
+    for grid, layer, output in zip(
+        replay.grids_after(), replay.layers[:, -1], outputs, strict=True
+    ):
+        drawn = [_drawn("your test grid" if output is None else "your grid", grid, layer >= 0)]
+        console.say(
+            Columns(drawn if output is None else [*drawn, _drawn("output", output)], padding=(0, 4))
         )
-    return tasks[0]
+    console.say(" ".join(programs.failures(replay)) or "It fits the demonstrations.")
 
 
 def _played(task: Task, index: int, custom: list[str] | None) -> Dataset | None:
@@ -98,11 +132,12 @@ def _typed() -> str:
         return "quit"
 
 
-def _drawn(title: str, grid: np.ndarray) -> Text:
+def _drawn(title: str, grid: np.ndarray, marked: np.ndarray | None = None) -> Text:
     text = Text(f"{title}\n  " + "".join(f"{column % 10:2}" for column in range(grid.shape[1])))
     for number, row in enumerate(grid):
         text.append(f"\n{number:2}")
-        for colour in row:
+        for column, colour in enumerate(row):
             ink = "white" if colour in (0, 1, 9) else "black"
-            text.append(f"{colour:2}", f"{ink} on {COLOURS[colour]}")
+            mark = "*" if marked is not None and marked[number, column] else " "
+            text.append(f"{mark}{colour}", f"{ink} on {COLOURS[colour]}")
     return text
