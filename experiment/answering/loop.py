@@ -22,6 +22,7 @@ class Answer(NamedTuple):
     attempts: Sequence[Attempt]  # the best first
     # From a solver that samples: its attempts from the first 1, 2, 4, ... samples, and from all.
     by_samples: Mapping[int, Sequence[Attempt]] = {}
+    tries: int | None = None  # the episodes or programs behind the attempts
 
 
 def answer(
@@ -94,7 +95,7 @@ def _stored(own: Answer) -> dict[str, Any]:
         return [attempt._asdict() for attempt in attempts]
 
     by_count = {count: listed(attempts) for count, attempts in own.by_samples.items()}
-    return {"attempts": listed(own.attempts), "by_samples": by_count}
+    return {"attempts": listed(own.attempts), "by_samples": by_count, "tries": own.tries}
 
 
 def _restored(log: Any, key: tuple) -> Answer:
@@ -105,6 +106,6 @@ def _restored(log: Any, key: tuple) -> Answer:
     try:
         row = log.rows[key]
         by_count = {int(count): attempts(each) for count, each in row["by_samples"].items()}
-        return Answer(attempts(row["attempts"]), by_count)
+        return Answer(attempts(row["attempts"]), by_count, row.get("tries"))
     except (ValueError, LookupError, TypeError, AttributeError):
         raise log.damaged() from None

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from arcbase.envs.tasks.attempts import Attempt
+from arcbase.envs.tasks.attempts import Attempt, wrong_cells
 from arcbase.envs.tasks.files import Pair, Task, grid_key, skipped_from
 from arcbase.experiment.answering.contamination import TrainedOn, digest, fingerprint
 from arcbase.experiment.evaluation.scores import Scores
@@ -75,6 +75,15 @@ class AnswerKey:
         pooled = self._shares([two for own in hits for two in own])
         means = {name: fmean(self._shares(own)[name] or 0 for own in hits) for name in pooled}
         return means | {f"{name}_by_output": share for name, share in pooled.items()}
+
+    def wrong_cells(self, task: str, attempt: Attempt) -> list[int | None]:
+        """Of each of the task's test pairs that counts."""
+        answered = zip(attempt.grids, self._tests[task], strict=True)
+        return [wrong_cells(grid, test.pair.output) for grid, test in answered if test.counts]  # type: ignore[arg-type]
+
+    def is_right(self, task: str, attempt: Attempt) -> bool | None:
+        """None if no test pair counts."""
+        return {*counts} == {0} if (counts := self.wrong_cells(task, attempt)) else None
 
     def gallery(self, name: str, attempts: Attempts, programs: Sequence[Any] = ()) -> str:
         from arcbase.analysis.gallery import Entry, gallery_page  # Training does without it.

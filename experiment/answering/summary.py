@@ -43,7 +43,7 @@ def summary_of(
     for seed, own in answers.items():
         grids = grids_of(tasks, own)
         tests, by_task = key.overall(grids), key.by_task(grids)
-        overall, rows = played.get(seed) or fit_of(own)
+        overall, rows = _with_episodes(fit_of(own), played.get(seed))
         blank = dict.fromkeys(rows[tasks[0].name])  # A skipped task has test scores only.
         rows = {name: by_task.get(name, {}) | rows.get(name, blank) for name in rows | by_task}
         tables[seed] = Table(tests | overall, rows)
@@ -53,6 +53,8 @@ def summary_of(
     best = {name: own.attempts[0] for name, own in first.items() if own.attempts}
     if programs := {name: _program(x) for name, x in best.items() if x.program is not None}:
         facts["programs"] = programs
+    if fitting := [name for name, x in best.items() if x.fits]:
+        facts["fits_but_wrong"] = [x for x in fitting if key.is_right(x, best[x]) is False]
     return facts | combine_seeds(tables)
 
 
@@ -64,13 +66,18 @@ def write_answers(
     answers: Mapping[int, Answers],
     replay: Callable[[Task, Attempt], Any] = lambda *_: None,
 ) -> None:
-    """Each seed's submission and gallery. `replay` gives the steps of an attempt's program."""
+    """Each seed's submission and gallery, and a run's programs, which `replay` runs again."""
     key = AnswerKey(tasks, trained_on)
     for seed, own in answers.items() if any(task.tests for task in tasks) else ():
         grids = grids_of(tasks, own)
         replays = (replay(task, best) for task in tasks for best in own[task.name].attempts[:1])
         gallery = key.gallery(f"{name}, seed {seed}", grids, [*filter(None, replays)])
         out.write_answers(None if seed == min(answers) else seed, submission(tasks, grids), gallery)
+    every = (x for own in answers.values() for each in own.values() for x in each.attempts)
+    if out.holds_run() and any(x.program is not None for x in every):
+        from arcbase.experiment.answering.programs import write_programs  # Training does without.
+
+        write_programs(out, tasks, key, answers, replay)
 
 
 def hashes_of(
@@ -100,6 +107,19 @@ def fit_of(answers: Answers) -> Table:
     }
     overall = mean_of([*rows.values()])
     return Table(overall | {"task_accuracy": overall["accuracy"]}, rows)
+
+
+def _with_episodes(fit: Table, played: Table | None) -> Table:
+    """`accuracy` is of the same attempts as the test scores, if they say whether they fit."""
+    if played is None or fit.overall["accuracy"] is None:
+        return played or fit
+
+    def joined(episode: Scores, first: Scores) -> Scores:
+        own = {name: x for name, x in first.items() if name in ("accuracy", "task_accuracy")}
+        return episode | own | {"episode_accuracy": episode["accuracy"]}
+
+    rows = {name: joined(row, fit.per_task[name]) for name, row in played.per_task.items()}
+    return Table(joined(played.overall, fit.overall), rows)
 
 
 def _program(attempt: Attempt) -> dict[str, Any]:

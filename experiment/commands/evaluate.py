@@ -70,7 +70,7 @@ def main(argv: list[str] | None = None) -> None:
         if sets := {name: setup.scores_of_set(name, trained_on, params) for name in setup.sets}:
             scores["sets"] = sets
         console.show_tasks(scores["per_task"])
-        console.show_summary(scores)
+        console.show_summary(scores, "--json writes every task's program.")
         if args.json:
             with writing(args.json):
                 args.json.write_text(json.dumps(scores, indent=2) + "\n")

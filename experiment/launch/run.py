@@ -97,7 +97,8 @@ def _run(
                 with stopping_at_once():
                     _complete(setup, mesh, folder, stored, command or (), params, trained_on, hosts)
             summary = folder.summary()
-    console.show_summary(summary)
+    more = "programs.jsonl has every program, and misses.jsonl each unsolved task's nearest miss."
+    console.show_summary(summary, more * (folder.path / "programs.jsonl").exists())
     console.say(f"Run folder: {folder.path}")
     return summary
 

@@ -13,7 +13,7 @@ from arcbase.experiment.errors import warn
 
 # Of ARC's many. The others are in summary.json.
 _MAIN_METRICS = re.compile(
-    r"test_accuracy(_2)?|test_oracle|(task_)?accuracy(_in_episode_\d+)?|episode_(return|length)"
+    r"test_accuracy(_2)?|test_oracle|(task_)?accuracy(_in_episode_\d+)?|episode_(accuracy|return|length)"
 ).fullmatch
 _PROGRAMS_SHOWN = 5
 
@@ -44,6 +44,8 @@ def answer_notice(facts: Mapping[str, Any]) -> str:
         lines.append(
             "test_accuracy_2 is the ARC Prize's rule: two attempts, and each task weighs alike."
         )
+    if "episode_accuracy" in facts:
+        lines.append("accuracy is of the first attempts, and episode_ metrics of one episode each.")
     if "test_oracle" in facts:
         lines.append("test_oracle counts any right sample. It takes the answers to pick that one.")
     if count := facts.get("hand_made_operations"):
@@ -102,7 +104,8 @@ def show_evaluation(rows: list[dict[str, Any]]) -> None:
     print(f"step {rows[0]['step']:,}: {', '.join(means)}", file=sys.stderr)
 
 
-def show_summary(summary: Mapping[str, Any]) -> None:
+def show_summary(summary: Mapping[str, Any], more: str = "") -> None:
+    """`more` says where the other programs are."""
     per_seed = summary["per_seed"]
     seeds = list(per_seed) if 1 < len(per_seed) <= 5 else []
     columns = {"mean" if len(per_seed) > 1 else "value": summary}
@@ -118,7 +121,9 @@ def show_summary(summary: Mapping[str, Any]) -> None:
     for name in filter(_MAIN_METRICS, names) if "answer_shown" in summary else names:
         table.add_row(name, *(number(scores.get(name)) for scores in columns.values()))
     say(table)
-    _show_programs(summary.get("programs", {}))
+    _show_programs(summary)
+    if more and "programs" in summary:
+        say(more)
     if "answer_shown" in summary:
         say(answer_notice(summary))
     if "tasks_seen" in summary:
@@ -132,15 +137,20 @@ def show_summary(summary: Mapping[str, Any]) -> None:
         warn(divergence_notice(summary["diverged_at"]))
 
 
-def _show_programs(programs: Mapping[str, Mapping[str, Any]]) -> None:
+def _show_programs(summary: Mapping[str, Any]) -> None:
     """The first few, those that fit before the others."""
+    programs, wrong = summary.get("programs", {}), summary.get("fits_but_wrong")
+    if wrong is not None and "test_accuracy" in summary:
+        say(f"Fits the demonstrations, but wrong on the test {_listed(wrong)}".removesuffix(": "))
     for task in sorted(programs, key=lambda task: not programs[task]["fits"])[:_PROGRAMS_SHOWN]:
-        own = programs[task]
-        remark = " (which does not fit the demonstrations)" * (own["fits"] is False)
-        remark += f" (confidence {own['confidence']:.2f})" if "confidence" in own else ""
-        say(f"{task}: {', '.join(own['actions']) or 'change nothing'}{remark}")
-    if len(programs) > _PROGRAMS_SHOWN:
-        say(f"summary.json has the programs of all {len(programs)} tasks.")
+        own, steps = programs[task], programs[task]["actions"] or ["change nothing"]
+        remarks = ["does not fit"] * (own["fits"] is False) + ["wrong"] * (task in (wrong or ()))
+        remarks += [f"confidence {own['confidence']:.2f}"] if "confidence" in own else []
+        heading = task + f" ({', '.join(remarks)})" * bool(remarks)
+        in_lines = any("," in step for step in steps)
+        say(
+            "\n    ".join([f"{heading}:", *steps]) if in_lines else f"{heading}: {', '.join(steps)}"
+        )
 
 
 def show_tasks(per_task: dict[str, dict[str, Any]]) -> None:
