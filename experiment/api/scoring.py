@@ -3,6 +3,7 @@
 import inspect
 import threading
 from collections.abc import Callable, Sequence
+from concurrent.futures import CancelledError
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -23,6 +24,7 @@ from arcbase.experiment.answering.contamination import TrainedOn
 from arcbase.experiment.answering.loop import Answer, answer
 from arcbase.experiment.answering.policy import from_samples, joined
 from arcbase.experiment.answering.summary import hashes_of, summary_of, write_answers
+from arcbase.experiment.api.proposals import Proposer
 from arcbase.experiment.errors import warn
 from arcbase.experiment.launch.composition import load_config
 from arcbase.experiment.launch.prepare import Builder, Saved
@@ -75,47 +77,57 @@ class Observation:
 
 
 def score_agent(
-    agent: Callable[[Observation], Any],
+    agent: Callable[[Any], Any],
     name: str,
     run_dir: str | Path,
     overrides: Sequence[str] = (),
     workers: int = 1,
+    tries: int = 3,
 ) -> dict[str, Any]:
     """Writes a folder that `report` reads beside our runs, and returns its summary.
 
-    `agent` returns an action as text, such as "fill_3 0 2", or a whole grid as its answer.
+    `agent` gets an `Observation`. It returns an action as text, such as "fill_3 0 2", or a whole
+    grid as its answer. With `env=arc_rules` or `env=arc_task` it gets a `Request` and returns a
+    program, up to `tries` times for each attempt.
     `overrides` are those of a run: the scenario, the action mode, the step limit and `arch.seed`.
     `workers` threads call it at a time. The same `run_dir` goes on from its transcript.
     """
     set_up_process()
     if any(map(inspect.iscoroutinefunction, (agent, type(agent).__call__))):
         raise InputError(_ASYNC)
-    values = load_config(["env.observation_wrappers.answer_grid=false", *overrides])
+    if (values := load_config(overrides))["env"].get("name") == "arc":
+        values = load_config(["env.observation_wrappers.answer_grid=false", *overrides])
     builder = Builder.of(values := values | {"run_dir": str(run_dir)}, Saved())
     config, env, folder = builder.config, builder.env, RunFolder(run_dir)
-    if not env.answer_side or env.whole_tasks:
-        raise InputError("An agent is scored on env=arc, with the answer hidden.")
+    if not env.answer_side:
+        raise InputError("An agent is scored on ARC, with the answer hidden.")
+    if tries < 1:
+        raise InputError("tries must be at least 1.")
     if workers < 1 or builder.wrappers or config.arch.num_seeds > 1:
         raise InputError("An agent is scored with one seed, a worker or more, and no env.wrappers.")
     tasks, sets = read_scenarios(env, config.evaluation.scenario, False)[1], builder.read_sets()
     if not any(task.tests for task in tasks):
         raise InputError("These tasks have no test inputs.")
-    canvas: Any = env.canvas_for(
-        [t for own in (tasks, *sets.values()) for t in own], builder.scenarios()
-    )
+    every, facts = [task for own in (tasks, *sets.values()) for task in own], {}
+    canvas: Any = env.answer_side if env.whole_tasks else env.canvas_for(every, builder.scenarios())
+    if env.whole_tasks:
+        described = env.for_answering(tasks[0], canvas, True, 0)[0].describe()
+        facts = {key: x for key, x in described.items() if key.startswith("hand_made_")}
     # What the agent was trained on is unknown, so there is no `task_hash`.
-    data = {"answer_shown": False, "num_tasks": len(tasks), "canvas": canvas} | hashes_of(
-        tasks, sets
-    )
+    data = {"answer_shown": False, "num_tasks": len(tasks), "canvas": canvas}
+    data |= facts | hashes_of(tasks, sets)
     seed, unknown, unread = config.arch.seed, TrainedOn(set(), None), list[tuple]()
 
     def scores(own: Sequence[Task], prefix: str = "") -> dict[str, Any]:
-        given = {"agent": agent, "samples": config.evaluation.samples, "canvas": canvas}
-        given |= {"transcript": calls, "prefix": prefix, "unread": unread}
-        solver = _Outside(env=env, network=builder.network, num_updates=0, **given)
+        given: Any = {"ask": _Calls(agent, calls, prefix, env.whole_tasks), "unread": unread}
+        given |= {"env": env, "network": builder.network, "num_updates": 0}
+        given["samples"] = config.evaluation.samples
+        solver = (
+            Proposer(**given, tries=tries) if env.whole_tasks else _Outside(**given, canvas=canvas)
+        )
         answers = {seed: answer(solver, own, seed, workers)}
         if not prefix:
-            write_answers(folder, folder.path.name, own, unknown, answers)
+            write_answers(folder, folder.path.name, own, unknown, answers, solver.replay)
         return summary_of(own, unknown, {}, answers, canvas)
 
     with folder.locked():
@@ -127,9 +139,8 @@ def score_agent(
             hashes = {x: data[f"{key}/{x}"] for x in ("task_hash", "test_output_hash")}
             summary.setdefault("sets", {})[key] = scores(own, f"{key}/") | hashes
         if unread:
-            warn(
-                f"{len(unread)} of the agent's replies had no grid or action, and each lost a step."
-            )
+            lacked = "program that runs" if env.whole_tasks else "grid or action"
+            warn(f"{len(unread)} of the agent's replies had no {lacked}, and each lost a step.")
         folder.write_summary(summary | {"unread_actions": len(unread)})
         folder.mark(finished=True, data=data)
     return folder.summary()
@@ -147,21 +158,53 @@ def _begin(folder: RunFolder, config: dict[str, Any], data: dict[str, Any]) -> N
     return None
 
 
+@dataclass(frozen=True)
+class _Calls:
+    """Asks the callable for what the transcript lacks."""
+
+    agent: Callable[[Any], Any]
+    transcript: Log
+    prefix: str  # of the tasks' names in the transcript
+    takes_words: bool  # If so, a reply is text or a list of steps; if not, text or a grid.
+    stopped: threading.Event = field(default_factory=threading.Event)
+
+    def __call__(self, call: tuple, given: Any) -> Any:
+        if self.stopped.is_set():
+            raise CancelledError
+        if (key := (self.prefix + call[0], *call[1:])) not in self.transcript.rows:
+            self.transcript.add(key, {"observation": str(given), "reply": self._reply(given)})
+        return self.transcript.rows[key]["reply"]
+
+    def _reply(self, given: Any) -> Any:
+        """One of another type is a fault of the callable, which asking again would not mend."""
+        reply = self.agent(given)
+        if inspect.isawaitable(reply):
+            getattr(reply, "close", lambda: None)()
+            raise InputError(_ASYNC)
+        parts = jax.tree.leaves(reply) if isinstance(reply, list | tuple) else [reply]
+        kind = str if self.takes_words else int | float | np.generic | np.ndarray | jax.Array
+        is_listed = np.iterable(reply) and all(isinstance(x, kind) for x in parts)
+        if not (isinstance(reply, str) or is_listed):
+            grid = "a grid as an array or as lists of numbers"
+            raise InputError(
+                f"The agent returned {type(reply).__name__}: {reply!r:.80}. It must return text, "
+                f"or {'a list of steps' if self.takes_words else grid}."
+            )
+        return reply
+
+
 @dataclass(frozen=True, kw_only=True)
 class _Outside(Solver):
     """Plays each test input with the callable. The environment holds no test output."""
 
-    agent: Callable[[Observation], Any]
+    ask: _Calls
     samples: int | None
     canvas: int
-    transcript: Log
-    prefix: str  # of the tasks' names in the transcript
     unread: list[tuple]
-    stopped: threading.Event = field(default_factory=threading.Event)
 
     def stop(self) -> None:
         """After a failure or Ctrl-C no call is begun, and those under way are waited for."""
-        self.stopped.set()
+        self.ask.stopped.set()
 
     def __call__(self, task: Task, seed: int) -> Any:
         built, numbers = self.env.for_answering(task, self.canvas, False, 0), self.samples or 2
@@ -175,18 +218,14 @@ class _Outside(Solver):
         space, error, in_a_row = env.action_space(params), None, 0
         state, now = _reset(env, params, env.test_episodes()[test])
         for step in range(env.max_episode_steps):
-            if self.stopped.is_set() or in_a_row == MAX_UNREAD or now.last():
+            if in_a_row == MAX_UNREAD or now.last():
                 break
-            if (
-                call := (self.prefix + task.name, test + 1, number, step)
-            ) not in self.transcript.rows:
-                pairs: Any = [tuple(map(np.array, pair)) for pair in task.demonstrations]
-                seen, mask = np.array(now.observation), np.array(now.action_mask)
-                grids = pairs, task.tests[test].input.copy(), live(seen[..., 0])
-                given = Observation(*grids, number, step, error, seen, mask, bool(self.samples))
-                self.transcript.add(call, {"observation": str(given), "reply": self._reply(given)})
+            pairs: Any = [tuple(map(np.array, pair)) for pair in task.demonstrations]
+            seen, mask = np.array(now.observation), np.array(now.action_mask)
+            grids = pairs, task.tests[test].input.copy(), live(seen[..., 0])
+            given = Observation(*grids, number, step, error, seen, mask, bool(self.samples))
+            reply = self.ask(call := (task.name, test + 1, number, step), given)
             try:
-                reply = self.transcript.rows[call]["reply"]
                 is_text = isinstance(reply, str)
                 reply = read_reply(space, reply) if is_text else parse_grid(reply, "The answer")
                 if not isinstance(reply, str):
@@ -197,23 +236,6 @@ class _Outside(Solver):
                 error, in_a_row = str(cause), in_a_row + 1
                 self.unread.append(call)
         return live(np.asarray(now.observation[..., 0]))
-
-    def _reply(self, observation: Observation) -> Any:
-        """One of another type is a fault of the callable, which asking again would not mend."""
-        reply = self.agent(observation)
-        if inspect.isawaitable(reply):
-            getattr(reply, "close", lambda: None)()
-            raise InputError(_ASYNC)
-        cells = jax.tree.leaves(reply) if isinstance(reply, list | tuple) else [reply]
-        numeric = all(
-            isinstance(x, int | float | np.generic | np.ndarray | jax.Array) for x in cells
-        )
-        if not (isinstance(reply, str) or (numeric and np.iterable(reply))):
-            raise InputError(
-                f"The agent returned {type(reply).__name__}: {reply!r:.80}. It must return text, "
-                "or a grid as an array or as lists of numbers."
-            )
-        return reply
 
 
 @jax.jit(static_argnums=0)
