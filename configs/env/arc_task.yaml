@@ -22,6 +22,8 @@ env:
     random_programs: 0.5   # the share of tasks that a random program makes; the others are real
     generated_inputs: 0.2  # the share of those whose inputs are random too
     hindsight: 0.1         # the chance that a failed episode's end becomes the next one's goal
+    symmetries: true       # Each real task is turned and mirrored at random,
+    colours: true          # and its colours other than black are shuffled.
     pay_for: held_out      # One of the demonstrations is shown as a test input. Or fit, the control.
 reward:
   function: null  # module.function(outcome, weights), in place of the formula

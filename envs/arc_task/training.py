@@ -42,6 +42,8 @@ class Training(Settings):
     random_programs: Share = 0.5
     generated_inputs: Share = 0.2
     hindsight: Share = 0.1
+    symmetries: bool = True
+    colours: bool = True
     pay_for: Literal["held_out", "fit"] = "held_out"
 
     @model_validator(mode="after")
@@ -140,10 +142,12 @@ class TrainingEnv(TaskEnv):
             task = (totals > uniform(drawn[0]) * totals[-1]).argmax()
         count, start = table.num_demonstrations[task], jnp.int32(drawn[1] >> 2)
         grids = table.grids[table.first[task] + (start + np.arange(self.slots)) % count]
-        colours = jnp.int8(jnp.hstack([0, 1 + permutation(drawn[2], 9), -1]))
+        order = permutation(drawn[2], 9) if self.settings.colours else np.arange(9)
+        colours = jnp.int8(jnp.hstack([0, 1 + order, -1]))
+        turn = drawn[3:] % 2 * self.settings.symmetries
 
         def changed(grid: Array) -> Image:
-            return images.pack(colours[oriented(grid, *size_of(grid), *drawn[3:] % 2)])
+            return images.pack(colours[oriented(grid, *size_of(grid), *turn)])
 
         inputs, outputs = jax.vmap(jax.vmap(changed), 1)(grids)
         number = jnp.minimum(count, self.slots) - (self.settings.pay_for == "held_out")

@@ -71,7 +71,7 @@ def migrated_config(stored: Mapping[str, Any]) -> dict[str, Any]:
         for group in ("action", "observation_wrappers"):
             _fill(env.get(group, {}), custom=None)
     if env.get("name") == "arc_task":
-        _fill(env.get("training", {}), pay_for="fit")
+        _fill(env.get("training", {}), pay_for="fit", symmetries=True, colours=True)
         config["reward"] = {"function": None, **(config.get("reward") or {})}
     if (agent := config["agent"]).get("name") in ("dqn", "pqn"):
         _fill(agent, network_layer_norm=True)
