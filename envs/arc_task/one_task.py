@@ -1,5 +1,6 @@
 """The training environment of one task, padded so that tasks share a compiled program."""
 
+import jax
 import numpy as np
 
 from arcbase.envs.arc_task.build import Built, TaskConfig
@@ -14,4 +15,4 @@ def for_fine_tuning(settings: TaskConfig, task: Task) -> Built | None:
         return None
     env, table = settings.for_training([task], canvas)
     spare = [(0, MAX_PAIRS - len(table.grids))] + [(0, 0)] * 3
-    return env, table._replace(grids=np.pad(table.grids, spare, constant_values=-1))
+    return env, table._replace(grids=jax.device_put(np.pad(table.grids, spare, constant_values=-1)))
