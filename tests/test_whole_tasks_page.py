@@ -39,6 +39,7 @@ def test_its_python_runs(folder):
 
 
 @pytest.mark.slow
+@pytest.mark.exhaustive
 def test_its_commands_end_with_a_table(folder, monkeypatch, capsys):
     scripts = metadata.entry_points(group="console_scripts")
     for command in map(shlex.split, "".join(blocks(PAGE, "sh")).splitlines()):
@@ -48,5 +49,5 @@ def test_its_commands_end_with_a_table(folder, monkeypatch, capsys):
     assert len((folder / "table/scores.csv").read_text().splitlines()) > 6
     assert "hand-made" in (folder / "table/table.tex").read_text()
     first = json.loads((folder / "paper/rules/programs.jsonl").read_text().splitlines()[0])
-    again = run_program(first["program"], first["task"])
+    again = run_program(first["program"], f"Mini-{first['task']}")
     assert (again.fits, again.correct) == (first["fits"], first["fits"] and first["right"])

@@ -26,7 +26,8 @@ from arcbase.envs.tasks.numpy_grids import Grid
 from arcbase.envs.tasks.replays import ProgramReplay
 
 _NUMBER = r"-?\d{1,12}"
-_AND = r" and (?![^“]*”)"  # outside quotes
+_UNQUOTED = "(?![^“]*”)"
+_AND = f" and {_UNQUOTED}"
 _LENGTH = r"(.+?)(?: ([×/]) ([1-9]\d?))?(?: ([+-]) (\d\d?))?"
 _SAMPLE = np.kron(np.arange(1, 10).reshape(3, 3), np.pad(np.ones((3, 3)), 1)).astype(np.int8)
 GRAMMAR = f"""\
@@ -143,7 +144,7 @@ def _rule(where: str | None, paint: str, features: Features) -> Rule:
             return phrases[words]
         for test, verbs in VERBS.items():
             for holds, verb in enumerate(verbs):
-                if parts := re.fullmatch("(.+) " + verb.format("([^“”]+|.*“.*”)"), words):
+                if parts := re.fullmatch("(.+?) " + verb.format(f"{_UNQUOTED}(.+)"), words):
                     subject, value, *_ = *parts.groups(), "0"
                     if test == "has":
                         found = feature(subject, np.uint16), test, feature(value, np.int8)
@@ -155,7 +156,7 @@ def _rule(where: str | None, paint: str, features: Features) -> Rule:
         raise InputError(f"'{words}' is no condition. Name a feature, and then one of: {verbs}.")
 
     conditions = (*map(condition, re.split(_AND, where)),) if where else ()
-    if not (table := re.fullmatch(r"by (.+?) \((?![^“]*”)(.*)\)", paint)):
+    if not (table := re.fullmatch(rf"by (.+?) \({_UNQUOTED}(.*)\)", paint)):
         return Rule(feature(paint, np.int8), conditions)
     keys, entries = (*map(feature, re.split(_AND, table[1])),), []
     for entry in table[2].split("; "):

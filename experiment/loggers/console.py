@@ -141,13 +141,13 @@ def _show_programs(summary: Mapping[str, Any]) -> None:
     """The first few, those that fit before the others."""
     programs, wrong = summary.get("programs", {}), summary.get("fits_but_wrong")
     if wrong is not None and "test_accuracy" in summary:
-        say(f"Fits the demonstrations, but wrong on the test {_listed(wrong)}".removesuffix(": "))
+        say(f"Tasks whose first attempt fits the demonstrations, but is wrong: {len(wrong)}.")
     for task in sorted(programs, key=lambda task: not programs[task]["fits"])[:_PROGRAMS_SHOWN]:
         own, steps = programs[task], programs[task]["actions"] or ["change nothing"]
         remarks = ["does not fit"] * (own["fits"] is False) + ["wrong"] * (task in (wrong or ()))
         remarks += [f"confidence {own['confidence']:.2f}"] if "confidence" in own else []
         heading = task + f" ({', '.join(remarks)})" * bool(remarks)
-        in_lines = any("," in step for step in steps)
+        in_lines = summary.get("hand_made_features")  # A rule has commas of its own.
         say(
             "\n    ".join([f"{heading}:", *steps]) if in_lines else f"{heading}: {', '.join(steps)}"
         )

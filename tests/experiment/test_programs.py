@@ -114,7 +114,7 @@ def test_a_model_is_told_where_its_program_failed_and_tries_again(env, tmp_path,
         ["c", [1, 1], [1], 4, 0],
     ]
     console.show_summary(summary)
-    assert "Fits the demonstrations, but wrong on the test (1): b" in capsys.readouterr().out
+    assert "fits the demonstrations, but is wrong: 1." in capsys.readouterr().out
 
 
 @pytest.mark.parametrize(
