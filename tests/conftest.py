@@ -1,8 +1,10 @@
 import gc
 import os
+import pickle
 import shutil
 import socket
 import sys
+from functools import cache
 from pathlib import Path
 
 import jax
@@ -20,7 +22,7 @@ def isolated(tmp_path_factory):
     """The bundled tasks, the CPU, one compilation cache for all processes, and no network."""
     base = tmp_path_factory.getbasetemp()
     shared = (base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / "jax"
-    cache = os.environ.get("JAX_COMPILATION_CACHE_DIR", str(shared))
+    programs = os.environ.get("JAX_COMPILATION_CACHE_DIR", str(shared))
     connect = socket.socket.connect
 
     def connect_locally(self, address):
@@ -41,12 +43,34 @@ def isolated(tmp_path_factory):
             patch.setenv(name, str(base / "wandb"))
         for name, value in {
             "jax_platforms": "cpu",
-            "jax_compilation_cache_dir": cache,
+            "jax_compilation_cache_dir": programs,
             "jax_persistent_cache_min_compile_time_secs": 0.1,
             "jax_traceback_in_locations_limit": 0,
         }.items():
             patch.setenv(name.upper(), str(value))
             jax.config.update(name, value)
+        yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def shipped_configs_are_parsed_once():
+    """Parsing is a third of composing a config. A test's own files are parsed every time."""
+    from arcbase.experiment.launch.composition import CONFIGS
+    from arcbase.experiment.launch.reading import Folder
+
+    parse = Folder.load_config
+
+    @cache
+    def parsed(provider, path, name):
+        return pickle.dumps(parse(Folder(provider, path), name))  # Hydra edits what it is given.
+
+    def load(folder, config_path):
+        if folder.path != CONFIGS:
+            return parse(folder, config_path)
+        return pickle.loads(parsed(folder.provider, folder.full_path(), config_path))
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Folder, "load_config", load)
         yield
 
 

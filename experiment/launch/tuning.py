@@ -21,9 +21,10 @@ def overlays(config: DictConfig, overrides: Sequence[str]) -> Iterator[str]:
     details = (f"{env}-{OmegaConf.select(config, key)}" for key in keys)
     names = ["other"] * (env != "arc") + [env, *details]  # The particular comes last, and wins.
     folders = {key for key in config.hydra.runtime.choices if key.startswith("tuned/")}
+    sources = GlobalHydra.instance().config_loader().get_sources()
     for key in sorted(folders - {*map(key_of, overrides)}):
-        there = GlobalHydra.instance().config_loader().get_group_options(key.partition("@")[0])
-        if chosen := [name for name in names if name in there]:
+        group = key.partition("@")[0]
+        if chosen := [x for x in names if any(s.is_config(f"{group}/{x}") for s in sources)]:
             yield f"{key}=[{','.join(chosen)}]"
 
 
