@@ -73,16 +73,22 @@ def selection_of(action, canvas):
     return cells
 
 
+def one_of(rng, options):
+    """`rng.choice`, which takes several times as long."""
+    return options[rng.integers(len(options))]
+
+
 def random_grid(rng, canvas, shape=None):
     """Often of few colours, so that regions are large."""
     if shape is None:
         shape = (canvas, canvas) if rng.random() < 0.3 else rng.integers(1, canvas + 1, 2)
-    return rng.choice(rng.permutation(10)[: rng.choice([2, 3, 10])], shape).astype(np.int8)
+    colours = rng.permutation(10)[: one_of(rng, [2, 3, 10])]
+    return colours[rng.integers(len(colours), size=shape)].astype(np.int8)
 
 
 def random_action(rng, canvas, mode, operation):
     row1, column1, row2, column2 = rng.integers(canvas, size=4)
-    shape = rng.choice(["cell", "square", "box"])
+    shape = one_of(rng, ["cell", "square", "box"])
     if shape == "cell":
         row2, column2 = row1, column1
     elif shape == "square":
@@ -93,7 +99,8 @@ def random_action(rng, canvas, mode, operation):
     box = {"row1": row1, "column1": column1, "row2": row2, "column2": column2}
     if mode == "bbox":
         return {"operation": operation, **box}
-    kept = rng.random((canvas, canvas)) < rng.choice([0, 0.5, 1], p=[0.1, 0.3, 0.6])
+    kept, luck = rng.random((canvas, canvas)), rng.random()
+    kept = kept < (0 if luck < 0.1 else 0.5 if luck < 0.4 else 1)
     return {"operation": operation, "selection": selection_of(box, canvas) & kept}
 
 

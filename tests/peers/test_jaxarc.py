@@ -44,7 +44,8 @@ def peer_step(canvas):
         state, timestep = peer.step(state, action)
         return Result(state.working_grid, state.working_grid_mask, timestep.reward, timestep.last())
 
-    return jax.jit(jax.vmap(step))
+    # Unlike most tests, these wait longer for the compiled code than for the compiler.
+    return jax.jit(jax.vmap(step), compiler_options={"xla_backend_optimization_level": 2})
 
 
 def theirs(canvas, cases):
@@ -134,9 +135,9 @@ def test_an_off_centre_box_turns_in_place():
 def test_an_episode_starts_from_its_own_pairs_input():
     task = task_of(*(([[colour]], [[colour]]) for colour in range(1, 5)))
     keys, (env, params) = jax.random.split(KEY, 200), env_of(task, channels=["answer_grid"])
-    seen = jax.vmap(env.reset, (0, None))(keys, params)[1].observation
+    seen = jax.jit(jax.vmap(env.reset, (0, None)))(keys, params)[1].observation
     assert (seen[..., 0] == seen[..., 1]).all()
-    state = jax.vmap(make_jaxarc([task], 5).reset)(keys)[0]
+    state = jax.jit(jax.vmap(make_jaxarc([task], 5).reset))(keys)[0]
     assert (state.working_grid[:, 0, 0] == state.target_grid[:, 0, 0]).mean() < 0.5
 
 
@@ -191,17 +192,17 @@ def test_unused_context_slots_are_padding():
     task = task_of(([[1]], [[2]]), ([[3]], [[4]]))
     env, params = env_of(task, channels=["contextual"], canvas=5)
     peer = ContextualObservationWrapper(make_jaxarc([task], 5), num_context_pairs=5)
-    assert (env.reset(KEY, params)[1].observation[..., -1] == -1).all()
-    assert (peer.reset(KEY)[1].observation[..., -1] == 0).all()
+    assert (jax.jit(env.reset)(KEY, params)[1].observation[..., -1] == -1).all()
+    assert (jax.jit(peer.reset)(KEY)[1].observation[..., -1] == 0).all()
 
 
 def test_truncation_keeps_its_discount():
     task = task_of(([[1]], [[2]]))
     action = {"operation": jnp.int32(0), "selection": selection_of({"row": 0, "column": 0}, 5)}
     env, params = env_of(task, canvas=5, max_episode_steps=1)
-    here = jax.jit(env.step)(env.reset(KEY, params)[0], action, params)[1]
+    here = jax.jit(lambda: env.step(env.reset(KEY, params)[0], action, params)[1])()
     peer = make_jaxarc([task], 5, max_episode_steps=1)
-    there = jax.jit(peer.step)(peer.reset(KEY)[0], action)[1]
+    there = jax.jit(lambda: peer.step(peer.reset(KEY)[0], action)[1])()
     assert here.last() & there.last()
     assert (here.discount, there.discount) == (1, 0)
 
