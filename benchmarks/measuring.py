@@ -23,19 +23,16 @@ TEST_SCORES = "test_accuracy", "test_accuracy_2"
 type Row = dict[str, Any]
 
 
-def measure_run(
-    overrides: list[str], others: Sequence[str] = (), source: Path | None = None, cache: str = ""
-) -> Row:
+def measure_run(overrides: list[str], others: Sequence[str] = ()) -> Row:
     """The training command's summary, with the whole process's seconds and memory.
 
-    It has the bundled tasks, and nothing compiled but what `cache` holds. `source` is a folder with
-    another arcbase. Afterwards its policy is evaluated on the `others` scenarios.
+    It has the bundled tasks, and no compiled programs. Afterwards its policy is evaluated on the
+    `others` scenarios.
     """
     with tempfile.TemporaryDirectory() as scratch:
         run, scores = Path(scratch, "run"), Path(scratch, "scores.json")
         environment = {k: v for k, v in os.environ.items() if k != "ARCBASE_DATA"}
-        environment["JAX_COMPILATION_CACHE_DIR"] = cache or f"{scratch}/cache"
-        environment |= {"PYTHONPATH": str(source)} if source else {}
+        environment["JAX_COMPILATION_CACHE_DIR"] = f"{scratch}/cache"
         environment["JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS"] = "0.1"  # as by default
         training = [sys.executable, f"{ROOT}/run_experiment.py", *overrides, f"run_dir={run}"]
         began = time.monotonic()

@@ -13,16 +13,11 @@ SIDES = "arcbase", "arcbase with auto-reset", "JaxARC", "ARCLE"
 TABLES = {
     name: Script(about, minutes, f"speed.{name}", environment)
     for name, about, minutes, environment in [
-        ("beside_release", "Whole commands beside the last release", 12, ""),
         ("env_speed", "Throughput beside JaxARC and ARCLE", 11, "peers"),
-        ("observation_cost", "Where a step's time goes", 1, "peers"),
         ("training_peer", "PPO on our environment and JaxARC's", 2, "peers"),
         ("gym_speed", "Gymnasium beside ARCLE", 1, "peers"),
         ("lookahead", "Actions tried a second on whole tasks", 1, ""),
-        ("generator", "Generated tasks a second", 2, ""),
         ("gpu", "Compiled for an H100", 30, "gpu-compiler"),
-        ("training_profile", "Where an update's time goes", 1, ""),
-        ("scaling", "Ten times the environments, tasks or steps", 5, ""),
     ]
 }
 
@@ -90,19 +85,6 @@ def _lead(case: list[Row], side: str) -> str:
     return f"{best[side]:,} ({_times(best[side] / best['JaxARC'])})"
 
 
-def observation_cost(rows: list[Row]) -> str:
-    def column(row: Row) -> list[str]:
-        times, size = row["core_seconds"], row["bytes"]
-        bare, full, _ = times.values()
-        rates = size / (full - bare), row["copied_bytes_per_second"]
-        return [*(f"{x * 1e9:,.0f}" for x in times.values()), *(f"{x / 1e9:.1f}" for x in rates)]
-
-    names = [f"{name}, ns" for name in rows[0]["core_seconds"]]
-    names += ["Writing and summing the further channels, GB/s", "Copying memory, GB/s"]
-    sides = [f"{row['canvas']} × {row['canvas']}" for row in rows]
-    return markdown_table(["On one core", *sides], [*zip(names, *map(column, rows), strict=True)])
-
-
 def training_peer(rows: list[Row]) -> str:
     lines = []
     for row in rows:
@@ -120,39 +102,6 @@ def env_costs(rows: list[Row]) -> str:
         peak = max(row["peak_mb"] for row in _plain(own))
         lines.append([f"{canvas} × {canvas}", side, compiling, f"{peak:,.0f}"])
     return markdown_table(["Canvas", "Side", "Seconds to compile", "Peak MB"], lines)
-
-
-def training_profile(rows: list[Row]) -> str:
-    lines = []
-    for row in rows:
-        parts = (f"{part / sum(row['seconds'].values()):.0%}" for part in row["seconds"].values())
-        ours, plain = row["learner_flops"], row["product_flops"]
-        flops = f"{ours / 1e9:.0f} of {plain / 1e9:.0f} ({ours / plain:.0%})"
-        kernels = ", ".join(f"{kind} {x:.0%}" for kind, x in row["learner_kernels"].items())
-        rate = f"{row['steps_per_second']:,.0f}"
-        lines.append([f"`{row['overrides']}`", rate, *parts, flops, kernels])
-    parts_named = ["Environment", "Acting", "Learning", "Learner's GFLOP/s", "Its kernels' time"]
-    return markdown_table(["Overrides", "Steps/s", *parts_named], lines)
-
-
-def scaling(rows: list[Row]) -> str:
-    keys = "training_seconds", "seconds", "peak_mb"
-    lines = [
-        [row["what"], *(f"{row[key]:,.1f} ({row[key] / rows[0][key]:.1f}×)" for key in keys)]
-        for row in rows
-    ]
-    return markdown_table(["Run", "Seconds training", "Seconds in all", "Peak MB"], lines)
-
-
-def generator(rows: list[Row]) -> str:
-    lines = [
-        [
-            *(f"{row['canvas']} × {row['canvas']}", row["level"]),
-            *(f"{row[name]:,.0f}" for name in ("tasks_per_second", "tasks_per_cpu_second")),
-        ]
-        for row in rows
-    ]
-    return markdown_table(["Canvas", "Level", "Tasks/s", "Tasks per CPU-second"], lines)
 
 
 def plot_throughput(rows: list[Row]) -> Figure:
@@ -194,29 +143,6 @@ def gym_speed(rows: list[Row]) -> str:
         for row in own
     ]
     return markdown_table(["Canvas", "Side", "Steps/s", "Over ARCLE"], lines)
-
-
-def beside_release(rows: list[Row]) -> str:
-    """Medians over the seeds."""
-    lines = []
-    for (overrides, start), runs in grouped(rows, "overrides", "start"):
-        sides, cells = [own for _, own in grouped(runs, "side")], []
-        for name, form in (
-            ("seconds", ",.1f"),
-            ("steps_per_second", ",.0f"),
-            ("peak_mb", ",.0f"),
-            ("accuracy", ".3f"),
-        ):
-            figures = [median(run[name] for run in own) for own in sides]
-            cells.append(" → ".join(format(figure, form) for figure in figures))
-            if len(sides) > 1 and "second" in name:
-                cells[-1] += (
-                    f" ({(figures[1] / figures[0]) ** (-1 if name == 'seconds' else 1):.1f}×)"
-                )
-        lines.append([f"`{overrides}`" if overrides else "None", start, *cells])
-    return markdown_table(
-        ["Overrides", "Cache", "Seconds", "Steps/s", "Peak MB", "`accuracy`"], lines
-    )
 
 
 def gpu(rows: list[Row]) -> str:
