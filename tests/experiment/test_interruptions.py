@@ -21,7 +21,7 @@ from arcbase.experiment.training import signals, trainer
 
 pytestmark = pytest.mark.slow
 
-SIZE = 48, 6  # updates, enough for DQN's replay to wrap, and evaluations
+SIZE = 12, 6  # updates and evaluations
 
 
 @pytest.fixture(scope="module")
@@ -74,7 +74,7 @@ def signal_in(owner, name, count, number, monkeypatch):
         (trainer, "train", 1, signal.SIGINT, []),
         (trainer, "train", 2, signal.SIGTERM, [UPDATE]),
         (Evaluator, "play_these", 1, signal.SIGINT, []),
-        (Evaluator, "play_these", 2, signal.SIGINT, [8 * UPDATE]),
+        (Evaluator, "play_these", 2, signal.SIGINT, [2 * UPDATE]),
     ],
     ids=["compiling", "training", "evaluating step 0", "evaluating"],
 )
@@ -119,7 +119,8 @@ with signals.stopping_at_once():
 def test_a_replay_buffer_and_a_memory_resume_exactly(agent, tmp_path, monkeypatch):
     def command(name):
         sizes = "agent.rollout_steps=8", "arch.total_num_envs=128", "network.dense=[8]"
-        return "env=tmaze", f"agent={agent}", *sizes, *running.short(tmp_path / name, *SIZE)
+        budget = running.short(tmp_path / name, 48, 6)  # enough for DQN's replay to wrap
+        return "env=tmaze", f"agent={agent}", *sizes, *budget
 
     train(*command("whole"))
     signal_in(Evaluator, "play_these", 6, signal.SIGTERM, monkeypatch)
