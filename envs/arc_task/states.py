@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from arcbase.envs.arc_task.environment import State, TaskEnv
-from arcbase.envs.tasks.drawing import pairs_shown
 from arcbase.envs.tasks.files import Pair
+from arcbase.envs.tasks.side_by_side import pairs_shown
 
 
 def action_names(env: TaskEnv, state: State) -> Sequence[str]:

@@ -7,8 +7,9 @@ from dataclasses import replace
 import numpy as np
 
 from arcbase.envs.datasets.episodes import Dataset, Episode
-from arcbase.envs.tasks.drawing import live, pairs_shown
+from arcbase.envs.tasks.drawing import live
 from arcbase.envs.tasks.files import Pair, Task, grid_key
+from arcbase.envs.tasks.side_by_side import pairs_shown
 
 type Place = tuple[Task, int]  # as `Episode.task` and `Episode.pair`
 

@@ -10,7 +10,7 @@ from arcbase.envs.arc import text
 from arcbase.envs.arc.environment import ArcEnv
 from arcbase.envs.errors import InputError, near_matches
 from arcbase.envs.interface import Environment
-from arcbase.envs.tasks import drawing
+from arcbase.envs.tasks import drawing, side_by_side
 from arcbase.envs.tasks.scenarios import find_task
 from arcbase.envs.wrappers import AutoReset, EpisodeMetrics
 
@@ -43,9 +43,9 @@ class Adapter:
         states, env = import_module(str(self._states)), self._env.unwrapped
         pairs = states.pairs_now(env, self._env.unwrapped_state(state))
         if self.render_mode == "rgb_array":
-            return drawing.pairs_pixels(pairs, states.most_pairs(env))
+            return side_by_side.pairs_pixels(pairs, states.most_pairs(env))
         return "\n\n".join(
-            f"{x}:\n{drawing.grid_text(grid)}" for x, grid in drawing.captioned(pairs)
+            f"{x}:\n{drawing.grid_text(grid)}" for x, grid in side_by_side.captioned(pairs)
         )
 
     def _frame(self, observation: np.ndarray) -> Any:
