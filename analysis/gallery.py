@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from arcbase.analysis.pages import packed_program, page, rows
-from arcbase.envs.tasks.replays import ProgramReplay
+from arcbase.envs.tasks.program_replays import ProgramReplay
 
 HEAD = '<!doctype html><html lang="en"><meta charset="utf-8"><title>Test pairs</title>'
 

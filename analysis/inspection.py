@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from arcbase.analysis.pages import packed, packed_program, page, rows
-from arcbase.envs.tasks.replays import ProgramReplay, Replay
+from arcbase.envs.tasks.program_replays import ProgramReplay
+from arcbase.envs.tasks.replays import Replay
 
 
 class Scale(NamedTuple):

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from arcbase.envs.tasks.drawing import COLOURS, live
-from arcbase.envs.tasks.replays import ProgramReplay
+from arcbase.envs.tasks.program_replays import ProgramReplay
 
 
 def page(name: str, data: Mapping[str, Any]) -> str:

@@ -11,7 +11,7 @@ from arcbase.envs.errors import InputError
 from arcbase.envs.families import EnvSettings
 from arcbase.envs.registry import parse_env
 from arcbase.envs.tasks.files import MAX_SIDE, Task, tasks_in_memory, valid_text
-from arcbase.envs.tasks.replays import ProgramReplay
+from arcbase.envs.tasks.program_replays import ProgramReplay
 from arcbase.envs.tasks.scenarios import Scenario, load_scenario
 
 ENVS = "arc_rules", "arc_task"

@@ -27,7 +27,7 @@ from arcbase.envs.rows import one_by_one
 from arcbase.envs.spaces import ArraySpace, DictSpace, Discrete
 from arcbase.envs.tasks.attempts import Attempt, TaskEnvironment
 from arcbase.envs.tasks.files import MAX_SIDE, Task
-from arcbase.envs.tasks.replays import ProgramReplay
+from arcbase.envs.tasks.program_replays import ProgramReplay
 from arcbase.envs.whole_tasks import Outcome, RewardFunction
 
 MAX_CONDITIONS = 4  # of a rule

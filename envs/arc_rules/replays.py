@@ -23,7 +23,7 @@ from arcbase.envs.errors import InputError, near_matches
 from arcbase.envs.tasks.drawing import NAMES
 from arcbase.envs.tasks.files import MAX_SIDE, Task, padded
 from arcbase.envs.tasks.numpy_grids import Grid
-from arcbase.envs.tasks.replays import ProgramReplay
+from arcbase.envs.tasks.program_replays import ProgramReplay
 
 _NUMBER = r"-?\d{1,12}"
 _UNQUOTED = "(?![^“]*”)"

@@ -13,7 +13,7 @@ from arcbase.envs.arc_task.scene import Scene, first_scenes
 from arcbase.envs.errors import InputError, near_matches
 from arcbase.envs.jit import jit
 from arcbase.envs.tasks.files import Task, padded
-from arcbase.envs.tasks.replays import ProgramReplay
+from arcbase.envs.tasks.program_replays import ProgramReplay
 
 GRAMMAR = """\
 A program has one operation on each line. Above the grid lies a layer of selected cells, at first \

@@ -13,7 +13,7 @@ from arcbase.envs.arc.replies import after_thinking
 from arcbase.envs.tasks.attempts import Attempt
 from arcbase.envs.tasks.drawing import NAMES, grid_text
 from arcbase.envs.tasks.files import Task
-from arcbase.envs.tasks.replays import ProgramReplay
+from arcbase.envs.tasks.program_replays import ProgramReplay
 from arcbase.experiment.answering.loop import Answer
 from arcbase.experiment.answering.policy import from_samples
 

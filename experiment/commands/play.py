@@ -14,7 +14,7 @@ from arcbase.envs.arc.text import parse_action
 from arcbase.envs.datasets.episodes import Dataset, Episode, settings_of
 from arcbase.envs.tasks.drawing import COLOURS, live
 from arcbase.envs.tasks.files import MAX_SIDE, Task, valid_text
-from arcbase.envs.tasks.replays import ProgramReplay
+from arcbase.envs.tasks.program_replays import ProgramReplay
 from arcbase.experiment.commands.arguments import output_path
 from arcbase.experiment.launch.process import command
 from arcbase.experiment.loggers import console

@@ -10,7 +10,8 @@ from pathlib import Path
 from arcbase.envs import InputError
 from arcbase.envs.datasets.episodes import Dataset, read_dataset
 from arcbase.envs.datasets.playback import recorded_replays
-from arcbase.envs.tasks.replays import ProgramReplay, Replay, is_replay, save_replay
+from arcbase.envs.tasks.program_replays import ProgramReplay
+from arcbase.envs.tasks.replays import Replay, is_replay, save_replay
 from arcbase.envs.tasks.scenarios import find_task
 from arcbase.experiment.commands.arguments import (
     output_path,

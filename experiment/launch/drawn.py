@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from arcbase.agents.interface import Params
 from arcbase.envs import InputError
 from arcbase.envs.tasks.files import Task
-from arcbase.envs.tasks.replays import ProgramReplay, answer_replay
+from arcbase.envs.tasks.program_replays import ProgramReplay, answer_replay
 from arcbase.experiment.evaluation.replays import Place, places_of
 from arcbase.experiment.launch.setup import Setup
 from arcbase.experiment.storage.answers import Log
