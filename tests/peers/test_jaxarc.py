@@ -44,8 +44,7 @@ def peer_step(canvas):
         state, timestep = peer.step(state, action)
         return Result(state.working_grid, state.working_grid_mask, timestep.reward, timestep.last())
 
-    # Unlike most tests, these wait longer for the compiled code than for the compiler.
-    return jax.jit(jax.vmap(step), compiler_options={"xla_backend_optimization_level": 2})
+    return jax.jit(jax.vmap(step))
 
 
 def theirs(canvas, cases):
