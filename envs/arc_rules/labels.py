@@ -24,7 +24,10 @@ _PARTICULAR = re.compile(r"\b(up|down|left|right|top|bottom|row|column|rising|fa
 
 
 def of_view(view: View, bits: float) -> np.ndarray:
-    size = f"{view.height.measure} {view.width.measure} {view.background is None}"
+    size = (
+        f"{view.height.measure} {view.width.measure} {view.background is None}"
+        + " turned" * bool(view.turn)
+    )
     return _labels([bits], [[_hash("view", part) for part in (view.crop, view.layer, size)]])
 
 

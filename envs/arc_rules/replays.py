@@ -10,7 +10,7 @@ import numpy as np
 from arcbase.envs.arc_rules.features.cells import Features
 from arcbase.envs.arc_rules.features.crops import crops
 from arcbase.envs.arc_rules.features.rules import Condition, Lookup, Program, Rule, describe
-from arcbase.envs.arc_rules.features.turns import TURNS
+from arcbase.envs.arc_rules.features.turns import turns
 from arcbase.envs.arc_rules.features.views import Length, View
 from arcbase.envs.arc_rules.programs import (
     OWN_BACKGROUND,
@@ -99,7 +99,7 @@ def _run(inputs: Sequence[Any], lines: Sequence[str], families: Sequence[str]) -
 
 def _view(view: View, line: str, inputs: Sequence[Grid]) -> View:
     if parts := re.fullmatch("turn it so that (.+)", line):
-        return view._replace(turn=_one_of({x: x for x in TURNS}, parts[1], "turn"))
+        return view._replace(turn=_one_of({x: x for x in turns(_SAMPLE, 0) if x}, parts[1], "turn"))
     if parts := re.fullmatch("the background is (.+)", line):
         known = {name: colour for colour, name in enumerate(NAMES)} | {OWN_BACKGROUND: None}
         return view._replace(background=_one_of(known, parts[1], "background"))

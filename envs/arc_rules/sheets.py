@@ -6,7 +6,6 @@ were fitted on the demonstrations that it shows.
 """
 
 import itertools
-import re
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -20,34 +19,24 @@ from arcbase.envs.arc_rules.features.conditions import (
     find_conditions,
     packed,
 )
-from arcbase.envs.arc_rules.features.crops import crops
 from arcbase.envs.arc_rules.features.lookups import KEPT, fit_lookups
 from arcbase.envs.arc_rules.features.rules import FAMILIES, Lookup, describe
-from arcbase.envs.arc_rules.features.turns import turned, turned_back
+from arcbase.envs.arc_rules.features.turns import likely_turn, turned, turned_back
 from arcbase.envs.arc_rules.features.views import View, likely_backgrounds, likely_views
 from arcbase.envs.tasks.files import Task, grid_key
 from arcbase.envs.tasks.numpy_grids import Grid
 
 WORD = 32  # cells
-MAX_VIEWS, MAX_COLOURINGS, MAX_CONDITIONS = 8, 256, 2560  # Past these, the costliest are left out.
+MAX_VIEWS, MAX_COLOURINGS, MAX_CONDITIONS = 8, 320, 3072  # Past these, the costliest are left out.
 NONE = -1  # in place of an index
 
 _NO_COLOUR = 15  # the target where there is none, or where the view has the wrong size
-# Each of these is the idea of one puzzle.
-_UNUSED = re.compile(
-    "inside out|twin|the richest|reflected|corner's diagonal|dots on both sides|off centre|"
-    "shortfall|colour with most shapes|in a line|as a line of colours"
-)
 
 
 class Vocabulary(NamedTuple):
     families: tuple[str, ...] = tuple(FAMILIES)
     views: int = 3  # that rules may repaint
     lookups: bool = True
-
-    def offers(self, name: str) -> bool:
-        is_own = name.partition(" ")[0] in self.families and "." in name
-        return is_own or not _UNUSED.search(name)
 
 
 class Words(NamedTuple):
@@ -116,13 +105,22 @@ def _choose_views(
 ) -> dict[View, tuple[float, bool]]:
     """Each with its bits, and whether it needs rules. Those cost most, so there are few of them."""
     pairs = [(inputs[i], output) for i, output in shown.items()]
-    each = [likely_views(pairs, b, vocabulary.offers) for b in likely_backgrounds(inputs)]
+    backgrounds = likely_backgrounds(inputs)
+    each = [likely_views(pairs, b) for b in backgrounds]
+    turn, gain = likely_turn(pairs, View(backgrounds[0]).background_of)
+    if turn:
+        more = max(0, 8 - 8 * gain)
+        turning = likely_views(pairs, backgrounds[0], turn=turn)
+        each.append([{view: bits + more for view, bits in own.items()} for own in turning[:2]])
     groups = [*filter(None, itertools.chain(*itertools.zip_longest(*each)))][:MAX_VIEWS]
     fitting: list = []
     others: list = []
     for alike in groups:
         first = next(iter(alike))
-        fits = all(np.array_equal(first(grid)[0], output) for grid, output in pairs)  # type: ignore[index]
+        fits = all(
+            np.array_equal(first.layers_of(x)[first.layer], turned(y, first.orientation_of(x)))  # type: ignore[index]
+            for x, y in pairs
+        )
         (fitting if fits else others).append(_distinct(alike, inputs))
 
     def best(groups: list[list[tuple[View, float]]], count: int) -> list[tuple[View, float]]:
@@ -139,11 +137,11 @@ def _distinct(alike: dict[View, float], inputs: Sequence[Grid]) -> list[tuple[Vi
     found: dict[tuple, tuple[View, float]] = {}
     compared = inputs if len(alike) > 1 else ()
     for view, bits in alike.items():
-        own: list = [crops(x, view.background_of(x)).get(view.crop) for x in compared]
+        own: list = [view.crop_of(x) for x in compared]
         if all(crop is not None for crop in own):
             first, before = found.get(key := tuple(map(grid_key, own)), (view, np.inf))
             found[key] = first, -np.logaddexp2(-before, -bits)
-    return [each for each in found.values() if all(each[0](x) is not None for x in inputs)]
+    return [each for each in found.values() if all(each[0].layers_of(x) for x in inputs)]
 
 
 def _sheet(
@@ -157,12 +155,11 @@ def _sheet(
     """And the colourings of each problem in `needing`, which says what outputs that one shows."""
     each, bits = [], {"colour": 1.0}
     for grid in inputs:
-        viewed, given = view(grid)  # type: ignore[misc]
-        own = {"colour": viewed}
+        own = {"colour": view.layers_of(grid)[view.layer]}  # type: ignore[index]
         if needing:
+            viewed, given = view(grid)  # type: ignore[misc]
             own, bits = describe(viewed, view.background_of(grid), given, vocabulary.families)
         each.append(own)
-    bits = {name: bits[name] for name in bits if vocabulary.offers(name)}
     shapes = [own["colour"].shape for own in each]
 
     # A grid's last word is filled up with copies of its last cell, which tell no features apart.

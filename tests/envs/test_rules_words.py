@@ -13,7 +13,7 @@ from arcbase.envs.arc_rules.features.rules import (
     Rule,
     describe,
 )
-from arcbase.envs.arc_rules.features.turns import TURNS
+from arcbase.envs.arc_rules.features.turns import turns
 from arcbase.envs.arc_rules.features.views import Length, View
 from arcbase.envs.arc_rules.programs import in_words
 from arcbase.envs.arc_rules.replays import _rule, replay_of
@@ -53,7 +53,7 @@ def test_every_feature_is_read_back_in_every_place():
             assert _rule(*line.removeprefix("where ").split(", paint "), features) == rule, line
 
 
-@pytest.mark.parametrize("turn", TURNS)
+@pytest.mark.parametrize("turn", [*turns(np.eye(2), 0)][1:])
 def test_a_view_is_read_back(turn):
     sides = Length("height × width", 1 / 3, 2), Length("number of colours", 2, -1)
     view = View(None, "object with most area, alone", *sides, "tiled, turned left", turn)

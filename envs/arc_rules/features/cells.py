@@ -6,7 +6,12 @@ from functools import lru_cache
 import numpy as np
 from scipy import ndimage
 
-from arcbase.envs.arc_rules.features.grids import as_set, likeliest, overlay, singletons
+from arcbase.envs.arc_rules.features.grids import (
+    as_set,
+    likeliest,
+    overlay,
+    singletons,
+)
 from arcbase.envs.tasks.numpy_grids import COLOURS, DIRECTIONS, SIDES, Grid, label, placed
 
 type Features = dict[str, np.ndarray]
@@ -96,11 +101,12 @@ def distances(grid: Grid, background: int) -> Features:
         "colours within 2": as_set(square <= 2),
         "farthest colour": likeliest(away * (away < 99), background),
         **{f"distance to {colour}": square[..., colour] for colour in COLOURS},
+        "offset by size": np.where(steps < 10, 10 * steps + np.minimum(abs(down), abs(right)), -9),
     }
 
 
 def lines(grid: Grid, background: int) -> Features:
-    ahead = np.append(grid, np.int8(-1))[_sight(grid.shape)]  # [distance, 8, H, W]
+    ahead = np.append(grid, np.int8(-1))[sight(grid.shape)]  # [distance, 8, H, W]
     drawn = (ahead >= 0) & (ahead != background)
     steps, runs = drawn.argmax(0), (ahead != grid).argmax(0)
 
@@ -110,7 +116,7 @@ def lines(grid: Grid, background: int) -> Features:
 
     def sets_ahead(cells: Grid) -> np.ndarray:
         sets = np.append(singletons(cells, background), np.uint16(0))
-        return np.bitwise_or.reduce(sets[_sight(grid.shape)])
+        return np.bitwise_or.reduce(sets[sight(grid.shape)])
 
     first = np.where(drawn.any(0), at(steps), background)
     between = np.where(first[::2] == first[1::2], first[::2], background)
@@ -156,7 +162,6 @@ def lines(grid: Grid, background: int) -> Features:
         **per_direction("next colour", at(runs)[:4]),
         **per_direction("colour beyond the next", at(2 * runs + 1)[:4]),
         **per_direction("coloured cells", drawn[:, :4].sum(0)),
-        **per_axis("off centre in", runs[::2] - runs[1::2]),
         **dict(zip(("top edge", "bottom edge"), grid[[0, -1], None], strict=True)),
         **dict(zip(("left edge", "right edge"), grid.T[[0, -1], :, None], strict=True)),
     }
@@ -173,7 +178,7 @@ def lines(grid: Grid, background: int) -> Features:
 
 
 @lru_cache(16)
-def _sight(shape: tuple[int, int]) -> np.ndarray:
+def sight(shape: tuple[int, int]) -> np.ndarray:
     """int[distance, 8, H, W]: the flat index of each cell ahead, and -1 off the grid."""
     steps = np.arange(1, max(shape) + 1)[:, None, None] * np.array([*DIRECTIONS.values()])
     rows, columns = np.moveaxis(steps[..., None, None] + np.indices(shape), 2, 0)

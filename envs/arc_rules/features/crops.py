@@ -3,7 +3,12 @@
 import numpy as np
 
 from arcbase.envs.arc_rules.features import symmetries
-from arcbase.envs.arc_rules.features.grids import cached, likeliest, overlay
+from arcbase.envs.arc_rules.features.grids import (
+    cached,
+    likeliest,
+    overlay,
+    repeating_tile,
+)
 from arcbase.envs.arc_rules.features.objects import KINDS, Objects, dividers, find_objects
 from arcbase.envs.tasks.numpy_grids import COLOURS, Grid, box_of, placed, tally
 
@@ -23,8 +28,8 @@ def crops(grid: Grid, background: int) -> dict[str, Grid]:
         "the drawing without repeated lines": _squeezed(drawing),
         "without blank or repeated lines": _without_blanks(_squeezed(grid), background),
         "a cell for each panel": _panel_colours(grid, background),
-        "the repeating tile": _tile(_tile(grid).T).T,
-        "the drawing's repeating tile": _tile(_tile(drawing).T).T,
+        "the repeating tile": repeating_tile(grid),
+        "the drawing's repeating tile": repeating_tile(drawing),
     }
     found["the drawing, a cell for each panel"] = found["a cell for each panel"][
         box_of(found["a cell for each panel"] != background)
@@ -36,7 +41,7 @@ def crops(grid: Grid, background: int) -> dict[str, Grid]:
     for kind in KINDS:
         objects = find_objects(grid, background, kind)
         if kind in ("object", "panel"):
-            found |= {f"{kind}s {how}": x for how, x in _joined(grid, background, objects).items()}
+            found[f"{kind}s overlaid"] = _overlaid(grid, background, objects)
         for name, index in _choices(objects, background).items():
             down, across = objects.boxes[index]
             found[f"{kind} {name}"] = grid[down, across]
@@ -60,21 +65,15 @@ def _choices(objects: Objects, background: int) -> dict[str, int]:
     return chosen
 
 
-def _joined(grid: Grid, background: int, objects: Objects) -> dict[str, Grid]:
-    """The objects on top of each other, or in a line along the way that they are spread."""
+def _overlaid(grid: Grid, background: int, objects: Objects) -> Grid:
+    """The objects on top of each other, centred."""
     parts = [grid[box] for box in objects.boxes[:30]]
-    shape = tuple(np.max([part.shape for part in parts], 0))
-    parts = [
-        placed(part, shape, (shape[0] - len(part)) // 2, (shape[1] - len(part.T)) // 2, background)
-        for part in parts
-    ]
-    axis = int(np.ptp(objects.edges[2]) > np.ptp(objects.edges[0]))
-    order = np.argsort(objects.edges[2 * axis, :30], kind="stable")
-    return {
-        "overlaid": overlay(parts, background),
-        "in a line": np.concatenate([parts[index] for index in order], axis),
-        "as a line of colours": np.expand_dims(objects.colour[order], 1 - axis),
-    }
+    shape = np.max([part.shape for part in parts], 0)
+    corners = ((shape - part.shape) // 2 for part in parts)
+    placing = zip(parts, corners, strict=True)
+    return overlay(
+        (placed(x, (*shape,), top, left, background) for x, (top, left) in placing), background
+    )
 
 
 def _squeezed(grid: Grid) -> Grid:
@@ -85,10 +84,6 @@ def _squeezed(grid: Grid) -> Grid:
 
 def _without_blanks(grid: Grid, background: int) -> Grid:
     return grid[(grid != background).any(1)][:, (grid != background).any(0)]
-
-
-def _tile(grid: Grid) -> Grid:
-    return next(grid[:p] for p in range(1, len(grid) + 1) if (grid[p:] == grid[:-p]).all())
 
 
 def _panel_colours(grid: Grid, background: int) -> Grid:

@@ -55,3 +55,14 @@ def as_set(present: np.ndarray) -> np.ndarray:
 def singletons(grid: Grid, background: int) -> np.ndarray:
     """Each cell's colour as a set. The background's is empty."""
     return np.where(grid == background, 0, np.uint16(1) << grid.astype(np.uint16))
+
+
+def repeating_tile(grid: Grid) -> Grid:
+    for _ in range(2):
+        grid = next(grid[:p] for p in range(1, len(grid) + 1) if (grid[p:] == grid[:-p]).all()).T
+    return grid
+
+
+def tiled(tile: Grid, shape: tuple[int, ...], top: int = 0, left: int = 0) -> Grid:
+    rows, columns = np.arange(shape[0]) - top, np.arange(shape[1]) - left
+    return tile.take(rows, 0, mode="wrap").take(columns, 1, mode="wrap")

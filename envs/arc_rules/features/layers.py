@@ -5,7 +5,7 @@ from functools import cache, partial
 import numpy as np
 
 from arcbase.envs.arc_rules.features.cells import Features
-from arcbase.envs.arc_rules.features.grids import cached, likeliest, overlay, stretched
+from arcbase.envs.arc_rules.features.grids import cached, likeliest, overlay, stretched, tiled
 from arcbase.envs.arc_rules.features.symmetries import UNKNOWN, repaired
 from arcbase.envs.tasks.numpy_grids import COLOURS, ORIENTATIONS, Grid, placed
 
@@ -18,9 +18,6 @@ def layers(crop: Grid, background: int, shape: tuple[int, int]) -> Features:
     """Colours, and a few numbers that tell the tiles apart."""
     (height, width), (row, column) = crop.shape, np.indices(shape)
     spare_rows, spare_columns = shape[0] - height, shape[1] - width
-
-    def tiled(grid: Grid) -> Grid:
-        return grid.take(row[:, 0], 0, mode="wrap").take(column[0], 1, mode="wrap")
 
     def at(top: int, left: int, fill: int = background) -> Grid:
         return placed(crop, shape, top, left, fill)
@@ -39,12 +36,12 @@ def layers(crop: Grid, background: int, shape: tuple[int, int]) -> Features:
     return {
         AS_IT_IS: at(0, 0),
         "stretched": stretched(crop, shape),
-        **{f"tiled, {name}": tiled(turn(crop)) for name, turn in ORIENTATIONS.items()},
+        **{f"tiled, {name}": tiled(turn(crop), shape) for name, turn in ORIENTATIONS.items()},
         "tile": 10 * (row // height) + column // width,
         "parts overlaid": overlay(parts, background),
         "parts drawn on": (np.array(parts) != background).sum(0),
         **{f"part {k}": part for k, part in enumerate([*parts, *[blank] * 6][:_MOST_PARTS])},
-        "kaleidoscope": tiled(np.vstack([mirrored, mirrored[::-1]])),
+        "kaleidoscope": tiled(np.vstack([mirrored, mirrored[::-1]]), shape),
         "top right": at(0, spare_columns),
         "bottom left": at(spare_rows, 0),
         "bottom right": at(spare_rows, spare_columns),
@@ -52,7 +49,7 @@ def layers(crop: Grid, background: int, shape: tuple[int, int]) -> Features:
         "edges drawn out": crop[
             (row - middle[0]).clip(0, height - 1), (column - middle[1]).clip(0, width - 1)
         ],
-        "continued": np.where(continued == UNKNOWN, tiled(crop), continued),
+        "continued": np.where(continued == UNKNOWN, tiled(crop, shape), continued),
         **_pooled(crop, background, shape),
         "tile's row": row // height,
         "tile's column": column // width,

@@ -6,10 +6,12 @@ from arcbase.envs.arc_rules.features.cells import Features
 from arcbase.envs.arc_rules.features.rules import Lookup
 from arcbase.envs.tasks.numpy_grids import COLOURS
 
-# A table's keys are one of these, and one more feature.
-_FIRST_KEYS = (), ("colour",), ("distance",), ("offset",), ("place",)
+# A table's keys are one of these, and one more feature, whose name has at most so many bits.
+_FIRST_KEYS = {(): 7.5, ("colour",): 7.5, ("distance",): 6, ("offset",): 6, ("place",): 5.5}
+_FIRST_KEYS |= {("offset by size",): 0}
+_ANY_LENGTH = "outline", "place in box", "block", "nearest colour", "commonest colour"
 _COLOURINGS = "colour", *map(str, COLOURS), "nearest colour", "background", "earlier colour"
-_MOST_KEY_BITS, _ENTRY_BITS, _MOST_ENTRIES, KEPT = 7.5, 5, 60, 4
+_ENTRY_BITS, _MOST_ENTRIES, KEPT = 5, 60, 6
 
 
 def fit_lookups(
@@ -20,11 +22,9 @@ def fit_lookups(
     offered = (n for n in features if n in _COLOURINGS or n.startswith(("tiled", "stretched")))
     colourings = ["colour", *(n for n in offered if (features[n] == target)[wrong].any())]
     choice, cell = np.nonzero(np.array([features[name] for name in colourings]) == target)
-    codes = {
-        name: _ranks(values)
-        for name, values in features.items()
-        if bits[name] <= _MOST_KEY_BITS or name.endswith(("outline", "place in box", "block"))
-    }
+    costs = {name: 0 if name.endswith(_ANY_LENGTH) else bits[name] for name in features}
+    costs |= {name: 0 for first in _FIRST_KEYS for name in first if name in features}
+    codes = {name: _ranks(features[name]) for name, cost in costs.items() if cost <= 7.5}
     num_keys = {name: int(code.max()) + 1 for name, code in codes.items()}
     distinct = {codes[name].tobytes(): name for name in reversed(codes) if num_keys[name] > 1}
 
@@ -35,10 +35,17 @@ def fit_lookups(
 
     num_wrong, found = wrong.sum(), []
     for first in (keys for keys in _FIRST_KEYS if all(key in codes for key in keys)):
-        for last in distinct.values():
+        for last in (
+            x for x in distinct.values() if x not in first and costs[x] <= _FIRST_KEYS[first]
+        ):
             code = codes[last] + num_keys[last] * codes[first[0]] if first else codes[last]
             if (most := int(code.max())) > 4 * len(code):
                 continue
+            if most > _MOST_ENTRIES:  # Only wrong cells' keys can gain, so the others share a code.
+                needed = np.bincount(code[wrong], minlength=most + 1) > 0
+                if (most := np.count_nonzero(needed)) > 2 * _MOST_ENTRIES:
+                    continue
+                code = (needed * needed.cumsum())[code]
             best = gains(code, most + 1).max(0)
             if 0 < (size := int(np.count_nonzero(best))) <= _MOST_ENTRIES:
                 own = sum(bits[key] for key in (*first, last)) + _ENTRY_BITS * size
@@ -61,5 +68,7 @@ def fit_lookups(
 
 def _ranks(values: np.ndarray) -> np.ndarray:
     """Numbers the distinct values from 0, in order. It is several times as fast as `np.unique`."""
-    ordered = np.sort(values.astype(np.int64))
+    if np.ptp(values := values.astype(np.int64)) < 1024:
+        return ((np.bincount(values := values - values.min()) > 0).cumsum() - 1)[values]
+    ordered = np.sort(values)
     return np.searchsorted(ordered[np.append(True, ordered[1:] != ordered[:-1])], values)

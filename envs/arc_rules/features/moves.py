@@ -24,27 +24,29 @@ def moves(grid: Grid, background: int) -> Features:
     anchors = {"the longest": longest == longest.max()}
     anchors |= {str(colour): shapes.colour == colour for colour in COLOURS}
     for name, fixed in anchors.items():
-        features[f"drawn to {name}"] = _slid(grid, background, shapes, _towards(shapes, fixed))
-    return features | _rays(grid, background, objects)
+        features[f"drawn to {name}"] = _slid(
+            grid, background, shapes, _towards(shapes, fixed & ~fixed[:, None])
+        )
+    features |= _rays(grid, background, objects)
+    area, alike = shapes.measures["area"], shapes.colour[:, None] == shapes.colour
+    steps = _towards(shapes, alike & (area > area[:, None]))
+    features["drawn to its own colour"] = _slid(grid, background, shapes, steps)
+    return features | _from_boxes(grid, background, shapes)
 
 
 def copies(grid: Grid, background: int) -> Features:
     objects = find_objects(grid, background, "object")
     richest = int(objects.richness.argmax())
     template = objects.cut_out(grid, richest, background)
-    centred, recoloured = [np.full_like(grid, background)], [np.full_like(grid, background)]
+    centred = [np.full_like(grid, background)]
     for index, (top, bottom, left, right) in enumerate(objects.edges.T[:_MOST_OBJECTS]):
         if index != richest:
             corner = (np.array([top + bottom, left + right]) + 1 - template.shape) // 2
             centred.append(placed(template, grid.shape, corner[0], corner[1], background))
-            recoloured.append(
-                np.where(centred[-1] == background, background, objects.colour[index])
-            )
     return {
         "completed": _completed(grid, background, objects, 1),
         "completed in any orientation": _completed(grid, background, objects, len(ORIENTATIONS)),
         "the richest on each object": overlay(centred, background),
-        "the richest in each object's colour": overlay(recoloured, background),
         "panels overlaid": _panels_overlaid(grid, background),
     }
 
@@ -67,13 +69,28 @@ def _slid(grid: Grid, background: int, objects: Objects, steps: np.ndarray) -> G
     return walled[1:-1, 1:-1]
 
 
-def _towards(objects: Objects, fixed: np.ndarray) -> np.ndarray:
-    """Each object's step to the nearest fixed one that is in line with it."""
+def _towards(objects: Objects, draws: np.ndarray) -> np.ndarray:
+    """Each object's step to the nearest that is in line with it, of `draws`: bool[from, to]."""
     first, last = objects.edges[::2].T, objects.edges[1::2].T
     gaps = (first - last[:, None]).clip(0) - (first[:, None] - last).clip(0)  # [from, to, 2]
-    in_line = ((gaps == 0).sum(-1) == 1) & fixed & ~fixed[:, None]
+    in_line = ((gaps == 0).sum(-1) == 1) & draws
     nearest = np.where(in_line, abs(gaps).sum(-1), 99).argmin(1)
     return np.sign(gaps[np.arange(len(gaps)), nearest]) * in_line.any(1, keepdims=True)
+
+
+def _from_boxes(grid: Grid, background: int, objects: Objects) -> Features:
+    """The colours of the larger objects whose centres or corners are in line with a cell."""
+    large = np.flatnonzero(objects.measures["area"] > 1)[:_MOST_OBJECTS]
+    top, bottom, left, right = objects.edges[:, large, None, None]
+    row, column = np.indices(grid.shape)
+    down, across = row - row.clip(top, bottom), column - column.clip(left, right)
+    lines = {
+        "colours of centres in line": (abs(2 * row - top - bottom) < 2)
+        | (abs(2 * column - left - right) < 2),
+        "colours of corners in line": (abs(down) == abs(across)) & (down != 0),
+    }
+    colours = np.uint16(1) << np.uint16(objects.colour[large, None, None])
+    return {name: np.bitwise_or.reduce(colours * cells) for name, cells in lines.items()}
 
 
 def _rays(grid: Grid, background: int, objects: Objects) -> Features:

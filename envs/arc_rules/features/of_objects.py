@@ -19,10 +19,7 @@ def of_objects(grid: Grid, background: int, kind: str) -> Features:
     others = touching * (objects.counts == 0)
     in_box = np.array([tally(grid[box]) for box in objects.boxes])
     height, width = objects.measures["height"], objects.measures["width"]
-    twin, turned_twin = (
-        _likest(objects, objects.labels_of_form[form], background)
-        for form in ("outline", "turned outline")
-    )
+    twin = _likest(objects, background)
     each = {
         "colour": objects.colour,
         "area": objects.measures["area"],
@@ -37,7 +34,6 @@ def of_objects(grid: Grid, background: int, kind: str) -> Features:
         "colours in box": as_set(in_box > objects.counts),
         "touched colours, counted": (others > 0).sum(1),
         "twin's colour": objects.colour[twin],
-        "turned twin's colour": objects.colour[turned_twin],
         "upright": np.sign(height - width),
         "thickness": np.minimum(height, width),
         **objects.labels_of_form,
@@ -45,6 +41,7 @@ def of_objects(grid: Grid, background: int, kind: str) -> Features:
     }
     for name in _RANKED:
         each |= _ranks(objects, background, name)
+    each |= _among_others(background, objects)
     features = {name: values[owner] for name, values in each.items()}
     features |= _in_the_box(grid, background, objects, owner, twin)
     return {f"{kind}: {name}": values for name, values in features.items()}
@@ -75,7 +72,6 @@ def _in_the_box(
         "in the richest": as_in(objects.richness.argmax()),
         "rows outside": down,
         "columns outside": across,
-        "on a corner's diagonal": abs(down) == abs(across),
         "in line": (down == 0) | (across == 0),
         "rows past centre": middle[0],
         "columns past centre": middle[1],
@@ -86,20 +82,23 @@ def _in_the_box(
         **{f"from the edge, {way}": steps for way, steps in zip(SIDES, inner, strict=True)},
         "place in box": 100 * inner[0] + inner[2],
         "side of box": 10 * np.sign(down) + np.sign(across),
-        "reflected up": at(2 * top - 1 - row, column),
-        "reflected down": at(2 * bottom + 1 - row, column),
-        "reflected left": at(row, 2 * left - 1 - column),
-        "reflected right": at(row, 2 * right + 1 - column),
-        "turned inside out": at(*_inside_out(inner, top, left)),
     }
 
 
-def _inside_out(
-    inner: np.ndarray, top: np.ndarray, left: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """A place on the ring of the box that is as far from the centre as this is from the edge."""
-    ring = np.minimum(inner[0] + inner[1], inner[2] + inner[3]) // 2 - inner.min(0)
-    return top + ring, left + ring
+def _among_others(background: int, objects: Objects) -> Features:
+    """From the boxes of the other objects that are drawn."""
+    first, last = objects.edges[::2].T, objects.edges[1::2].T
+    gaps = np.maximum(first - last[:, None], first[:, None] - last).clip(0)  # [own, other, 2]
+    colours = np.uint16(1) << np.uint16(objects.colour)
+    others = (objects.colour[:, None] != objects.colour) & (objects.colour != background)
+    nearest = np.where(others, gaps.sum(-1), 99).argmin(1)
+    in_line = np.bitwise_or.reduce(colours[:, None] * (others[..., None] & (gaps == 0)), 1)
+    return {
+        "neighbour's colour": objects.colour[nearest],
+        "others in its rows": in_line[:, 0],
+        "others in its columns": in_line[:, 1],
+        "others in its rows or columns": in_line[:, 0] | in_line[:, 1],
+    }
 
 
 def _owners(objects: Objects) -> np.ndarray:
@@ -129,8 +128,8 @@ def _ranks(objects: Objects, background: int, name: str) -> Features:
     return {f"{name}, rank from most": above, f"{name}, rank from least": below}
 
 
-def _likest(objects: Objects, form: np.ndarray, background: int) -> np.ndarray:
-    """For each object, the richest of the same form that has other colours; or itself."""
-    colours = as_set(objects.counts > 0)
+def _likest(objects: Objects, background: int) -> np.ndarray:
+    """For each object, the richest of the same outline that has other colours; or itself."""
+    colours, form = as_set(objects.counts > 0), objects.labels_of_form["outline"]
     fits = (form[:, None] == form) & (colours[:, None] != colours) & (objects.colour != background)
     return (fits * (2 + objects.richness) + np.eye(len(form), dtype=int)).argmax(1)

@@ -8,6 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from arcbase.envs.arc_rules.features import cells, moves, whole
+from arcbase.envs.arc_rules.features.anchors import anchors
+from arcbase.envs.arc_rules.features.blocks import blocks
 from arcbase.envs.arc_rules.features.cells import Features
 from arcbase.envs.arc_rules.features.grids import cached, rarest
 from arcbase.envs.arc_rules.features.of_objects import of_objects
@@ -31,6 +33,8 @@ FAMILIES: dict[str, tuple[float, Callable[[Grid, int], Features]]] = {
     "symmetries": (3, whole.symmetries),
     "moves": (3, moves.moves),
     "copies": (3, moves.copies),
+    "anchors": (2.5, anchors),
+    "blocks": (3.5, blocks),
 }
 _OWN_BITS = 1.5  # of a family that a user adds
 TESTS: dict[str, Callable[[np.ndarray, np.ndarray | int], np.ndarray]] = {

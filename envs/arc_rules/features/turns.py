@@ -1,7 +1,6 @@
 """Turns each grid so that all of a task's grids face one way, and one list of rules serves them."""
 
-from collections.abc import Callable
-from functools import partial
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -11,6 +10,10 @@ from arcbase.envs.tasks.numpy_grids import ORIENTATIONS, Grid, tally
 
 _TURNS = [*ORIENTATIONS.values()]
 _BACK = 0, 1, 2, 3, 4, 6, 5, 7
+_LEAST_GAIN = 0.25
+# What each orientation makes of a step (up, left).
+_ACROSS = np.array([(1, 1), (1, -1), (-1, 1), (-1, -1)])
+_STEPS = np.array([*map(np.diag, _ACROSS), *(np.diag(x)[::-1] for x in _ACROSS)])
 
 
 def turned(grid: Grid, orientation: int) -> Grid:
@@ -21,37 +24,71 @@ def turned_back(grid: Grid, orientation: int) -> Grid:
     return _TURNS[_BACK[orientation]](grid)
 
 
-@partial(cached, size=512)
-def orientation(grid: Grid, background: int, turn: str) -> int:
-    """The first of those in which the words of `turn` are most true."""
-    if not turn:
-        return 0
-    scores = [TURNS[turn](each(grid), background) for each in _TURNS]
-    return scores.index(max(scores))
+@cached
+def turns(grid: Grid, background: int) -> dict[str, int]:
+    """By the words for each turn, the first orientation in which they are most true."""
+    counts, everywhere = tally(grid), grid >= 0
+    colours = {"the commonest colour": likeliest(counts, background)}
+    colours |= {"the rarest colour": rarest(counts, background)}
+    colours |= {name: np.array(colour) for colour, name in enumerate(NAMES)}
+    across, down = (
+        ((x[:, 1:] == x[:, :-1]) & (x[:, 1:] != background)).sum() for x in (grid, grid.T)
+    )
+    return {
+        "": 0,
+        "it is wider than tall": 4 * (len(grid) > len(grid.T)),
+        "its lines lie across": 4 * int(down > across),
+        **{
+            f"{name} is at the top": int(
+                (_STEPS @ _lean(grid == x, everywhere) @ (1000, 1)).argmax()
+            )
+            for name, x in colours.items()
+        },
+    }
 
 
-def _lines_across(grid: Grid, background: int) -> tuple:
-    return (((grid[:, 1:] == grid[:, :-1]) & (grid[:, 1:] != background)).sum(),)
+def likely_turn(
+    pairs: Sequence[tuple[Grid, Grid]], background: Callable[[Grid], int]
+) -> tuple[str, float]:
+    """The turn after which the demonstrations change most alike, and by how much it beats none."""
+    each = [(_leanings(x, y, background(x)), turns(x, background(x))) for x, y in pairs]
+
+    def agreement(turn: str) -> float:
+        """The mean product of two demonstrations' leanings."""
+        own = np.array([leanings[ways[turn]] for leanings, ways in each])
+        return (np.square(own.sum(0)).sum() - np.square(own).sum()) / max(
+            1, len(own) * (len(own) - 1)
+        )
+
+    best = max(each[0][1], key=agreement)
+    gain = agreement(best) - agreement("")
+    return (best, gain) if gain > _LEAST_GAIN else ("", 0)
 
 
-def _at_the_top(colour: Callable[[Grid, int], int], grid: Grid, background: int) -> tuple:
-    return _lean(grid == colour(grid, background), np.ones(grid.shape, bool))
+def _leanings(grid: Grid, output: Grid, background: int) -> np.ndarray:
+    """For each orientation, numbers from -1 to 1 that say which way the change runs."""
+    if grid.shape != output.shape:
+        height, width = output.shape
+        wide = np.sign([width - height, width * len(grid) - height * len(grid.T)])
+        leans = np.zeros((3, 2))
+    else:
+        changed, drawn = grid != output, grid != background
+        across, down = ((x[:, 1:] & x[:, :-1]).sum() for x in (changed, changed.T))
+        in_row, in_column = (
+            ((x[:, None] == y[..., None]).any(-1) & (x != y)).sum()
+            for x, y in ((grid, output), (grid.T, output.T))
+        )
+        wide = np.array(
+            [(across - down) / (1 + across + down), (in_row - in_column) / (1 + changed.sum())]
+        )
+        sets = (changed, drawn), (changed & ~drawn, changed & drawn), (changed, grid >= 0)
+        leans = np.array([_lean(*each) for each in sets])
+        leans *= np.array([[1], [1], [0.5]]) / (1 + np.hypot(*leans.T)[:, None])
+    return np.hstack([np.outer([1] * 4 + [-1] * 4, wide), (_STEPS @ leans.T).reshape(8, -1)])
 
 
-def _lean(cells: np.ndarray, others: np.ndarray) -> tuple:
+def _lean(cells: np.ndarray, others: np.ndarray) -> np.ndarray:
     """How far the centre of the cells is above that of the others, and how far to the left."""
     if not (cells.any() and others.any()):
-        return 0, 0
-    return (*(np.argwhere(others).mean(0) - np.argwhere(cells).mean(0)).round(6),)
-
-
-_COLOURS: dict[str, Callable] = {
-    "the commonest colour": lambda grid, background: likeliest(tally(grid), background),
-    "the rarest colour": lambda grid, background: rarest(tally(grid), background),
-    **{name: lambda *_, own=colour: own for colour, name in enumerate(NAMES[:10])},
-}
-TURNS: dict[str, Callable[[Grid, int], tuple]] = {
-    "it is wider than tall": lambda grid, _: grid.shape[1:],
-    "its lines lie across": _lines_across,
-    **{f"{name} is at the top": partial(_at_the_top, own) for name, own in _COLOURS.items()},
-}
+        return np.zeros(2)
+    return (np.mean(others.nonzero(), 1) - np.mean(cells.nonzero(), 1)).round(6)

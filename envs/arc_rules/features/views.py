@@ -3,6 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +12,7 @@ from arcbase.envs.arc_rules.features.cells import Features
 from arcbase.envs.arc_rules.features.crops import WHOLE, crops
 from arcbase.envs.arc_rules.features.grids import cached
 from arcbase.envs.arc_rules.features.layers import AS_IT_IS, layers
-from arcbase.envs.arc_rules.features.turns import orientation, turned
+from arcbase.envs.arc_rules.features.turns import turned, turns
 from arcbase.envs.arc_rules.features.whole import counts, summary
 from arcbase.envs.tasks.numpy_grids import Grid, tally
 
@@ -35,27 +36,41 @@ class View(NamedTuple):
     height: Length = Length("height")
     width: Length = Length("width")
     layer: str = AS_IT_IS
-    turn: str = ""  # one of `TURNS`. It comes first, and is undone after the rules.
+    turn: str = ""  # one of `turns`. It comes first, and is undone after the rules.
+
+    @property
+    def is_plain(self) -> bool:
+        return self[1:-1] == View(None)[1:-1]
 
     def background_of(self, grid: Grid) -> int:
         return int(tally(grid).argmax()) if self.background is None else self.background
 
     def orientation_of(self, grid: Grid) -> int:
-        return orientation(grid, self.background_of(grid), self.turn)
+        return turns(grid, self.background_of(grid))[self.turn] if self.turn else 0
+
+    def crop_of(self, grid: Grid) -> Grid | None:
+        own = turned(grid, self.orientation_of(grid))
+        return crops(own, self.background_of(grid)).get(self.crop)
+
+    def layers_of(self, grid: Grid) -> Features | None:
+        """`layer` names the one to repaint. None if this input has no such view."""
+        background, own = self.background_of(grid), turned(grid, self.orientation_of(grid))
+        if self.is_plain:
+            return {AS_IT_IS: own}
+        if (crop := self.crop_of(grid)) is None:
+            return None
+        measures = _measures(own, background, crop.shape)
+        height, width = (int(measures[m] * k) + c for m, k, c in (self.height, self.width))
+        fits = 0 < height <= 30 and 0 < width <= 30
+        return layers(crop, background, (height, width)) if fits else None
 
     def __call__(self, grid: Grid) -> tuple[Grid, Features] | None:
-        """The grid to repaint, and features of the input. None if this input has no such view."""
-        background, grid = self.background_of(grid), turned(grid, self.orientation_of(grid))
-        if self[1:-1] == View(None)[1:-1]:
-            return grid, summary(grid, background, grid.shape)
-        if (crop := crops(grid, background).get(self.crop)) is None:
+        """The grid to repaint, and features of the input."""
+        if (own := self.layers_of(grid)) is None:
             return None
-        measures = _measures(grid, background, crop.shape)
-        height, width = (int(measures[m] * k) + c for m, k, c in (self.height, self.width))
-        if not (0 < height <= 30 and 0 < width <= 30):
-            return None
-        own = layers(crop, background, (height, width))
-        return own[self.layer], own | summary(grid, background, (height, width))
+        viewed, whole = own[self.layer], turned(grid, self.orientation_of(grid))
+        facts = summary(whole, self.background_of(grid), viewed.shape)
+        return viewed, facts if self.is_plain else own | facts
 
 
 def likely_backgrounds(inputs: Sequence[Grid]) -> list[int | None]:
@@ -68,13 +83,14 @@ def likely_backgrounds(inputs: Sequence[Grid]) -> list[int | None]:
 
 
 def likely_views(
-    pairs: Pairs, background: int | None, offered: Callable[[str], bool] = bool
+    pairs: Pairs, background: int | None, offered: Callable[[str], bool] = bool, turn: str = ""
 ) -> list[dict[View, float]]:
     """The views that give every output's size, with their bits, the most promising first.
 
     Those in one dict do the same to all the demonstrations.
     """
-    plain = View(background)
+    plain = View(background, turn=turn)
+    pairs = [(turned(x, way := plain.orientation_of(x)), turned(y, way)) for x, y in pairs]
     if all(grid.shape == output.shape for grid, output in pairs):
         return [{plain: 0}]
     backgrounds = [plain.background_of(grid) for grid, _ in pairs]
@@ -85,24 +101,28 @@ def likely_views(
             same = tuple((own[name].shape, own[name].tobytes()) for own in each)
             alike[same][name] = math.log2(1 + min(place, 30)) + 2 * ("," in name)
 
+    @cache
+    def sides_from(*shapes: tuple[int, ...]) -> list:
+        measures = [*map(_measures, [grid for grid, _ in pairs], backgrounds, shapes)]
+        return [
+            min(_lengths(measures, [out.shape[axis] for _, out in pairs], own), default=None)
+            for axis, own in enumerate(("height", "width"))
+        ]
+
     found = []
     for names in alike.values():
         first = next(iter(names))
         given = [
             (*pair, own[first], b) for pair, own, b in zip(pairs, each, backgrounds, strict=True)
         ]
-        measures = [_measures(grid, b, crop.shape) for grid, _, crop, b in given]
-        sides = [
-            min(_lengths(measures, [out.shape[axis] for _, out in pairs], own), default=None)
-            for axis, own in enumerate(("height", "width"))
-        ]
+        sides = sides_from(*(own[first].shape for own in each))
         if sides[0] is None or sides[1] is None:
             continue
         (height_bits, height), (width_bits, width) = sides[0], sides[1]
         misfit, layer = _best_layer([layers(c, b, out.shape) for _, out, c, b in given], pairs)
         bits = (height_bits + width_bits) / 2
         views = {
-            View(background, name, height, width, layer): own + bits
+            View(background, name, height, width, layer, turn): own + bits
             for name, own in sorted(names.items(), key=lambda item: item[1])[:_MOST_ALIKE]
         }
         found.append((misfit + 2 * min(views.values()) - 1000 * (first == WHOLE), views))
@@ -113,7 +133,8 @@ def likely_views(
 def _measures(grid: Grid, background: int, shape: tuple[int, int]) -> dict[str, int]:
     sides = {"height": shape[0], "width": shape[1]}
     numbers = sides | {"input's height": grid.shape[0], "input's width": grid.shape[1]}
-    numbers |= {"shorter side": min(shape), "longer side": max(shape)} | counts(grid, background)
+    numbers |= {"shorter side": min(shape), "longer side": max(shape)}
+    numbers |= {name: int(count) for name, count in counts(grid, background).items()}
     products = {f"{a} × {b}": x * y for a, x in sides.items() for b, y in numbers.items()}
     return numbers | products | {"nothing": 0}
 

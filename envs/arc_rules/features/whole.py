@@ -4,7 +4,15 @@ import numpy as np
 
 from arcbase.envs.arc_rules.features import symmetries as found
 from arcbase.envs.arc_rules.features.cells import Features
-from arcbase.envs.arc_rules.features.grids import cached, likeliest, overlay, rarest, stretched
+from arcbase.envs.arc_rules.features.grids import (
+    cached,
+    likeliest,
+    overlay,
+    rarest,
+    repeating_tile,
+    stretched,
+    tiled,
+)
 from arcbase.envs.arc_rules.features.objects import find_objects
 from arcbase.envs.tasks.numpy_grids import COLOURS, ORIENTATIONS, Grid, box_of, placed, tally
 
@@ -19,7 +27,18 @@ def orientations(grid: Grid, background: int) -> Features:
         )
     for name, images in (("grid", whole), ("drawing", in_place)):
         images[f"{name} and its mirrors"] = overlay([grid, *[*images.values()][:3]], background)
-    return whole | in_place | {"drawing stretched": stretched(grid[box], grid.shape)}
+    drawing, corner = grid[box], (rows.start, columns.start)
+    row, column = np.indices(grid.shape)
+    down = np.minimum(row - rows.start, rows.stop - 1 - row)
+    across = np.minimum(column - columns.start, columns.stop - 1 - column)
+    others = {
+        "drawing stretched": stretched(drawing, grid.shape),
+        "ring of the drawing": np.minimum(down, across),
+        "drawing tiled": tiled(drawing, grid.shape, *corner),
+        "drawing continued": tiled(repeating_tile(drawing), grid.shape, *corner),
+        "drawing and its turns": overlay([grid, *in_place.values()], background),
+    }
+    return whole | in_place | others
 
 
 def symmetries(grid: Grid, background: int) -> Features:
@@ -84,7 +103,6 @@ def summary(grid: Grid, background: int, shape: tuple[int, ...]) -> Features:
         "second commonest colour": ranked[1],
         "largest shape's colour": by_area[0],
         "smallest shape's colour": by_area[-1],
-        "colour with most shapes": likeliest(tally(shapes.colour), background),
         "first colour": grid.ravel()[(grid != background).argmax()],
         "last colour": grid.ravel()[-1 - (grid != background).ravel()[::-1].argmax()],
         "centre's colour": grid[len(grid) // 2, grid.shape[1] // 2],
@@ -100,7 +118,32 @@ def summary(grid: Grid, background: int, shape: tuple[int, ...]) -> Features:
         "colours by rank, across": ranked[column.clip(max=9)],
         "colours by rank, up": ranked[row[::-1].clip(max=9)],
     }
-    return features | {f"place past the {name}": index - x for name, x in numbers.items()}
+    features |= {f"place past the {name}": index - x for name, x in numbers.items()}
+    return features | _fitted(grid, background, shape)
+
+
+def _fitted(grid: Grid, background: int, shape: tuple[int, ...]) -> Features:
+    """Parts of the input, and its colours in order, brought to the output's size."""
+    objects, (row, column) = find_objects(grid, background, "object"), np.indices(shape)
+    area, inside = objects.measures["area"], (max(1, shape[0] - 2), max(1, shape[1] - 2))
+    features = {"corners stretched": stretched(grid[[0, -1]][:, [0, -1]], shape)}
+    for name, index in (("largest", area.argmax()), ("smallest", area.argmin())):
+        part = grid[objects.boxes[index]]
+        features[f"{name} object, stretched"] = stretched(part, shape)
+        features[f"{name} object, framed"] = placed(
+            stretched(part, inside), shape, 1, 1, background
+        )
+    colours = find_objects(grid, background, "colour")
+    rising = colours.colour[np.argsort(colours.measures["area"], kind="stable")]
+    ring = np.min([row, column, shape[0] - 1 - row, shape[1] - 1 - column], 0)
+    for way, order, place in (
+        ("from the rarest, down", rising, row),
+        ("from the rarest, across", rising, column),
+        ("from the rarest, inwards", rising, ring),
+        ("by rank, inwards", rising[::-1], ring),
+    ):
+        features[f"colours {way}"] = np.append(order, np.int8(background)).take(place, mode="clip")
+    return features
 
 
 def _continued(grid: Grid, background: int) -> Grid:
