@@ -81,7 +81,7 @@ class HindsightDQN(DQN):
         super().check(env)
         if "target" not in getattr(self.spec.observation_space, "channels", ()):
             raise InputError(
-                "Hindsight relabels the answer channel, so it needs an ARC scenario and "
+                "Hindsight relabels the answer channel, so it needs env=arc and "
                 "env.observation_wrappers.answer_grid=true."
             )
         if not self.n_step <= self.horizon <= self.rollout_steps:

@@ -20,7 +20,8 @@ def is_grid(observation: Any) -> bool:
 def check_is_grid(observation: Any) -> None:
     if not is_grid(observation):
         raise InputError(
-            "This network reads ARC grids, and this environment has none. Use network=mlp."
+            "This network reads ARC grids as env=arc shows them. Outside ARC use network=mlp, "
+            "and on whole tasks leave network at its default."
         )
 
 

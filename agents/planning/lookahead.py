@@ -18,7 +18,9 @@ MAX_CANVAS = 10  # It has 3,025 boxes, where 5 × 5 has 225.
 
 def check_space(space: Any) -> None:
     if not isinstance(space, BoxSpace):
-        raise InputError("This agent plans over boxes, so it needs ARC and env.action.mode=bbox.")
+        raise InputError(
+            "This agent plans over boxes, so it needs env=arc and env.action.mode=bbox."
+        )
     if space.canvas > MAX_CANVAS:
         raise InputError(
             f"This agent tries every box, so its canvas can be {MAX_CANVAS} at most, not "
