@@ -60,6 +60,7 @@ class Dataset:
     episodes: Sequence[Episode]
     settings: ArcSettings | None  # Without them, the steps hold their observations.
     operations: tuple[str, ...] | None = None  # the actions' names, if they go by position
+    env: Mapping[str, Any] | None = None  # on whole tasks, the keys of `env` that recorded it
 
     @property
     def num_steps(self) -> int:
@@ -125,6 +126,7 @@ def to_arrays(dataset: Dataset) -> dict[str, Any]:
         "episode_solved": np.array([episode.solved for episode in episodes], np.int8),
         "tasks": np.array(f"[{','.join(places)}]"),
         "settings": np.array(json.dumps(settings)),
+        "env": np.array(json.dumps(dataset.env)),
         "format_version": np.array(FORMAT_VERSION),
     }
 
@@ -163,14 +165,16 @@ def from_arrays(arrays: Mapping[str, Any]) -> Dataset:
     if any(each.pair < 0 or each.grids.output is None for each in on_pairs):
         raise ValueError("an episode plays a pair that has no output")
     operations = tuple(valid_text(str(name)) for name in arrays.get("operations", ()))
-    return Dataset(episodes, settings, operations or None)
+    return Dataset(
+        episodes, settings, operations or None, json.loads(str(arrays.get("env", "null")))
+    )
 
 
 def to_plain_arrays(dataset: Dataset) -> dict[str, Any]:
     """As `evaluate --npz` writes a data set without settings, whose players are seeds."""
     arrays = to_arrays(dataset)
     seeds = [int(episode.player.removeprefix("seed ")) for episode in dataset.episodes]
-    kept = {k: x for k, x in arrays.items() if k != "settings" and not k.endswith("action_masks")}
+    kept = {k: x for k, x in arrays.items() if not k.endswith(("settings", "env", "action_masks"))}
     return kept | {"episode_seed": np.array(seeds)}
 
 

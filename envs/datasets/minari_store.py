@@ -63,8 +63,8 @@ def export(dataset: Dataset, whole_episodes: Iterable[Episode], name: str) -> No
             made = minari.create_dataset_from_buffers(name, episodes, jpeg_encoding=False, **about)
     except ValueError as error:
         raise InputError(valid_text(str(error))) from None
-    if dataset.operations:
-        made.storage.update_metadata({"arcbase": json.dumps({"operations": dataset.operations})})
+    labels = {"operations": dataset.operations or (), "env": json.dumps(dataset.env)}
+    made.storage.update_metadata({"arcbase": json.dumps(labels)})
 
 
 def imported(name: str) -> Dataset:
@@ -75,7 +75,7 @@ def imported(name: str) -> Dataset:
             parts = space.values() if isinstance(space, spaces.Dict) else [space]
             if any(part.shape is None for part in parts):
                 raise ValueError(f"its space {space} is no array, nor a dict of arrays")
-        # The names of any operations. An export of format 2 has all but its steps here.
+        # Any operations and `env`. An export of format 2 has all but its steps here.
         labels = json.loads(stored.storage.metadata.get("arcbase", "{}"))
         labels = {key: np.array(values) for key, values in labels.items()}
         dataset = _on_its_tasks(_episodes(stored, name), stored.env_spec)

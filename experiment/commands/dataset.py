@@ -102,14 +102,14 @@ def _join(args: argparse.Namespace) -> Dataset:
         wanted = ["solved"] * args.solved + [f"on a task of {args.scenario}"] * bool(args.scenario)
         raise InputError(f"No episode is {' and '.join(wanted)}.")
     first = max(found, key=lambda file: bool(found[file].operations))  # An older file names none.
-    settings, operations = found[first].settings, found[first].operations
+    operations = found[first].operations
     for file, part in found.items():
         if _layout(part) != _layout(found[first]) or part.operations not in (None, operations):
             raise InputError(
                 f"{file} and {first} differ in their actions, observations or canvas. "
                 "`pixi run dataset show` gives each one's."
             )
-    return Dataset([each for part in parts for each in part.episodes], settings, operations)
+    return replace(found[first], episodes=[each for part in parts for each in part.episodes])
 
 
 def _solved(file: Path) -> Dataset:

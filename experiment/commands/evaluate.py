@@ -91,7 +91,8 @@ def _record(args: argparse.Namespace, setup: Setup, params: Any, facts: Any) -> 
     tables = {seed: table_of(env, batches(seed)) for seed in params}
     operations = operations_of(env.unwrapped)
     if args.dataset:
-        write_dataset(args.dataset, Dataset(kept, settings_of(env.unwrapped), operations))
+        keys = setup.config.env | setup.env.pinned() if setup.env.whole_tasks else None
+        write_dataset(args.dataset, Dataset(kept, settings_of(env.unwrapped), operations, keys))
     if args.npz:
         facts = {name: fact for name, fact in facts.items() if np.isscalar(fact)}
         write_arrays(args.npz, facts | to_plain_arrays(Dataset(whole, None, operations)))

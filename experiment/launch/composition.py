@@ -67,6 +67,11 @@ def compose(overrides: Sequence[str], name: str = "config") -> DictConfig:
     """With overlays and sizes, which `hydra.main` knows nothing of. Hydra must be initialised."""
     given = [*map(reading.quoted, overrides)]
     config = hydra.compose(name, given, return_hydra_config=True)
+    if OmegaConf.select(config, "agent.dataset"):
+        from arcbase.experiment.launch.recorded import recorded_settings
+
+        given = [*recorded_settings(config, given), *given]
+        config = hydra.compose(name, given, return_hydra_config=True)
     if overlays := [*tuning.overlays(config, given)]:
         config = hydra.compose(name, given := given + overlays, return_hydra_config=True)
     if sizes := [*tuning.gpu_sizes(config)]:

@@ -8,8 +8,9 @@ from test_datasets import A, B, played
 from test_fine_tuning import TASKS
 from tiny import pair, write_tasks
 
+from arcbase.envs import InputError
 from arcbase.envs.datasets.minari_store import export, imported
-from arcbase.experiment import read_dataset, with_observations, write_dataset
+from arcbase.experiment import load_config, read_dataset, with_observations, write_dataset
 from arcbase.experiment.commands import dataset, evaluate
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning:minari")
@@ -39,6 +40,30 @@ def test_no_solved_episode_or_an_unmarked_one_is_refused(solved, message, tmp_pa
     assert message in capsys.readouterr().err
 
 
+RULES = {"name": "arc_rules", "features": ["all", "-lines"], "candidates": 16, "scenario": "Other"}
+
+
+def env_of_clone(data, folder, *overrides):
+    write_dataset(folder / "data.npz", data)
+    return load_config(["agent=bc", f"agent.dataset={folder}/data.npz", *overrides])["env"]
+
+
+def test_a_clone_takes_the_recorded_settings_that_its_command_does_not_name(tmp_path):
+    data = replace(marked(1), settings=None, env=RULES)
+    env = env_of_clone(data, tmp_path)
+    assert env == load_config(["env=arc_rules"])["env"] | RULES | {"scenario": env["scenario"]}
+    assert env["scenario"]["name"] == "Mini-dev"
+    env = env_of_clone(data, tmp_path, "env=arc_rules", "env.candidates=8")
+    assert (env["candidates"], env["features"]) == (8, RULES["features"])
+    assert env_of_clone(data, tmp_path, "env=arc_task") == load_config(["env=arc_task"])["env"]
+    with pytest.raises(InputError, match="not plain values"):
+        env_of_clone(replace(data, env=RULES | {"views": "${arch.seed}"}), tmp_path)
+
+
+def test_a_clone_on_one_pair_takes_the_recorded_action_mode(tmp_path):
+    assert env_of_clone(marked(1), tmp_path, "env=boxes")["action"]["mode"] == "point"
+
+
 @pytest.mark.slow
 @pytest.mark.exhaustive
 @pytest.mark.parametrize(
@@ -59,4 +84,4 @@ def test_a_clone_of_the_programs_that_were_found_answers(env, teacher, tmp_path,
     assert [len(read_dataset(f"{name}.npz").episodes) for name in ("all", "solved")] == [3, 2]
     sizes = "arch.total_num_envs=8", "agent.num_minibatches=1", "arch.total_timesteps=6400"
     clone = "agent=bc", "agent.dataset=solved.npz", "evaluation.samples=1", *sizes, *shared
-    assert train(*env.split(), *clone)["test_accuracy"] == 1
+    assert train(*clone)["test_accuracy"] == 1
