@@ -57,7 +57,7 @@ def migrated_config(stored: Mapping[str, Any]) -> dict[str, Any]:
     evaluation = config.get("evaluation", {})
     _fill(evaluation, sets=None, best_on=None, samples=None)
     evaluation.pop("first_attempt", None)
-    _fill(config["arch"], own_size=False, num_workers=None)
+    _fill(config["arch"], own_size=False, num_workers=None, fine_tune_steps=None)
     _fill(config["env"], wrappers=None)
     if isinstance((env := config["env"]).get("augmentation"), dict) and "_target_" not in env:
         _fill(env, context_pairs=5, generator={"num_tasks": None, "primitives": []})
