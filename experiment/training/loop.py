@@ -88,8 +88,11 @@ class Loop:
         rows, saved = self.folder.metrics(), self.checkpoints.load(up_to=self.budget.final_step)
         if self.folder.holds_summary():
             self.checkpoints.summarised = self.folder.summary()["step"]
-        state = trainer.start(self.parts, np.array(self.seeds, np.uint32), params)
-        if saved is not None:
+        given = self.parts, np.array(self.seeds, np.uint32), params
+        if saved is None:
+            state = trainer.start(*given)
+        else:
+            state = jax.eval_shape(trainer.start.__wrapped__, *given)  # spares compiling it
             within = f", {saved.turns:,} turns into the next update" if saved.turns else ""
             console.say(f"Resuming from step {saved.step:,}{within}.")
             state = snapshots.restore(self.parts.env, state, saved, self.folder)
