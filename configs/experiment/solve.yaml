@@ -11,6 +11,8 @@ agent:
     - [experiment=rules_policy]
     - [experiment=task_planner]
   enough_confidence: 0.7  # An attempt with this much spares the later stages.
+  openings: 2             # The rule policy is asked again, from the results of so many first rules.
+  opening_factor: 0.7     # The confidence of such a program is that of its second stage, times this.
   step_factor: 0.85       # A planner's program that fits has this confidence to the power of its length.
 
 env:

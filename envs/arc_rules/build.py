@@ -1,12 +1,13 @@
 """Builds the rule environments from settings. configs/env/arc_rules.yaml explains each key."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache, partial
 from typing import Annotated, Literal
 
 import numpy as np
 from pydantic import Field, NonNegativeFloat
 
+from arcbase.envs.arc_rules import replays
 from arcbase.envs.arc_rules.environment import Pay, RulesEnv
 from arcbase.envs.arc_rules.features.rules import FAMILIES, describe
 from arcbase.envs.arc_rules.features.whole import summary
@@ -63,6 +64,9 @@ class RulesConfig(WholeTaskSettings):
 
     def for_answering(self, task: Task, canvas: int, all_pairs: bool, place: int) -> Built:
         return self._built([task], 0)
+
+    def openings(self, task: Task, programs: Iterable[Sequence[str]]) -> Iterator[tuple]:
+        return replays.openings(task, programs, self.vocabulary().families)
 
     def vocabulary(self) -> Vocabulary:
         families: dict[str, None] = {}

@@ -9,7 +9,7 @@ from enum import IntEnum
 
 import numpy as np
 
-from arcbase.envs.arc_rules.features.objects import KINDS, _form, find_objects
+from arcbase.envs.arc_rules.features.objects import KINDS, find_objects, form_of
 from arcbase.envs.arc_rules.features.rules import Condition, Lookup, Program, Rule, describe
 from arcbase.envs.arc_rules.features.views import Length, View
 from arcbase.envs.arc_rules.sheets import WORD, Problem, Sheet
@@ -180,7 +180,7 @@ def _table(table: Lookup, view: View, inputs: Sequence[Grid], families: Iterable
 
 def hash_of(feature: str, picture: Grid) -> int:
     """A picture has 0 for no cell. In an outline a cell is 1, and in a pattern 1 + its colour."""
-    return _form(picture.tobytes(), picture.shape)[feature.endswith("turned outline")]
+    return form_of(picture.tobytes(), picture.shape)[feature.endswith("turned outline")]
 
 
 def _pictures(grid: Grid, background: int) -> Iterator[Grid]:

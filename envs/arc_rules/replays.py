@@ -1,7 +1,7 @@
 """Reads a list of rules from its words, and runs it in NumPy a line at a time."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -21,10 +21,11 @@ from arcbase.envs.arc_rules.programs import (
 )
 from arcbase.envs.errors import InputError, near_matches
 from arcbase.envs.tasks.drawing import NAMES
-from arcbase.envs.tasks.files import MAX_SIDE, Task, padded
+from arcbase.envs.tasks.files import MAX_SIDE, Pair, Task, grid_key, padded
 from arcbase.envs.tasks.numpy_grids import Grid
 from arcbase.envs.tasks.program_replays import ProgramReplay
 
+_RULES = "where", "paint"  # Their lines start so.
 _NUMBER = r"-?\d{1,12}"
 _UNQUOTED = "(?![^“]*”)"
 _AND = f" and {_UNQUOTED}"
@@ -52,12 +53,12 @@ def vocabulary(settings: Any) -> dict[str, list[str]]:
     features, _ = describe(_SAMPLE, 0, plain, offered.families)
     _, given = View(0, height=Length("height", 1, 1))(_SAMPLE)  # type: ignore[misc]
     found: dict[str, list[str]] = {"colours": [], "numbers": [], "sets": []}
-    for name in filter(offered.offers, features):
+    for name in features:
         kind = {np.int8: "colours", np.uint16: "sets"}.get(features[name].dtype.type, "numbers")
         found[kind].append(feature_words(name))
     return found | {
-        "turns": [*TURNS],
-        "crops": [*filter(offered.offers, crops(_SAMPLE, 0))],
+        "turns": [*filter(None, turns(_SAMPLE, 0))],
+        "crops": [*crops(_SAMPLE, 0)],
         "layers": [x for x in given if x not in plain and given[x].dtype == np.int8],
     }
 
@@ -67,9 +68,33 @@ def replay_of(task: Task, lines: Sequence[str], families: Sequence[str]) -> Prog
     inputs = [pair.input for pair in task.demonstrations + task.tests]
     steps = [inputs, *_run(inputs, lines, families)]
     grids = np.array([[padded(grid, MAX_SIDE) for grid in step] for step in steps]).swapaxes(0, 1)
-    paints = np.array([False, *(line.startswith(("where", "paint")) for line in lines)])
+    paints = np.array([False, *(line.startswith(_RULES) for line in lines)])
     changed = (grids != np.roll(grids, 1, 1)) & paints[:, None, None]
     return ProgramReplay.of(task, lines, grids, np.where(changed, grids, -1), "features")
+
+
+def openings(
+    task: Task, programs: Iterable[Sequence[str]], families: Sequence[str]
+) -> Iterator[tuple[list[str], Task]]:
+    """Each program up to its first rule, and the task that a second stage would then have.
+
+    Those that leave the demonstrations solved, or as an earlier one did, are skipped.
+    """
+    pairs, shown = task.demonstrations + task.tests, len(task.demonstrations)
+    seen = {(*(grid_key(pair.output) for pair in task.demonstrations),)}
+    for lines in dict.fromkeys(map(_to_first_rule, programs)):
+        if not lines:
+            continue
+        *_, grids = _run([pair.input for pair in pairs], lines, families)
+        if (key := (*map(grid_key, grids[:shown]),)) not in seen:
+            seen.add(key)
+            left = (*(Pair(grid, pair.output) for grid, pair in zip(grids, pairs, strict=True)),)
+            yield [*lines, "then"], Task(task.name, left[:shown], left[shown:])
+
+
+def _to_first_rule(lines: Sequence[str]) -> tuple[str, ...]:
+    rules = (place for place, line in enumerate(lines) if line.startswith(_RULES))
+    return (*lines[: next(rules, -1) + 1],)
 
 
 def _run(inputs: Sequence[Any], lines: Sequence[str], families: Sequence[str]) -> Iterator[list]:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from arcbase.envs.interface import Environment, EnvParams
-from arcbase.envs.tasks.files import Task, task_hash
+from arcbase.envs.tasks.files import Task, grid_key, task_hash
 
 
 class Attempt(NamedTuple):
@@ -17,6 +17,11 @@ class Attempt(NamedTuple):
     confidence: float | None = None  # the chance that it is right
     metrics: Mapping[str, float] = {}  # any further numbers, on the demonstrations
     cost: tuple[float, ...] = ()  # Of a policy's episodes, the one with the least ranks first.
+
+    @property
+    def key(self) -> tuple:
+        """Equal for attempts whose grids are."""
+        return (*map(grid_key, self.grids),)
 
 
 def wrong_cells(grid: np.ndarray, output: np.ndarray) -> int | None:

@@ -18,7 +18,7 @@ from arcbase.envs.interface import Environment, EnvParams
 from arcbase.envs.jit import jit
 from arcbase.envs.registry import Wrappers, wrapped
 from arcbase.envs.tasks.attempts import Attempt
-from arcbase.envs.tasks.files import Task, grid_key
+from arcbase.envs.tasks.files import Task
 from arcbase.experiment.answering.contamination import digest
 from arcbase.experiment.answering.loop import Answer
 from arcbase.experiment.evaluation.episodes import Evaluator, begin, steps
@@ -104,7 +104,7 @@ def from_samples(each: Sequence[Sequence[Attempt]], samples: int) -> Answer:
     """`each` has the samples for each test input, or one list if an attempt covers them all."""
     counts = sorted({samples, *(2**k for k in range(samples.bit_length()))})
     by_samples = {count: joined([_ranked(own[:count]) for own in each]) for count in counts}
-    return Answer(by_samples[samples], by_samples)
+    return Answer(by_samples[samples], by_samples, sum(map(len, each)))
 
 
 def _until_sure(attempts: Iterator[Attempt], enough: float | None) -> Iterator[Attempt]:
@@ -120,21 +120,17 @@ def _ranked(attempts: Sequence[Attempt]) -> list[Attempt]:
     Each episode votes for its grids with the odds that it is right. Without a confidence they go
     by their cost, and then the commonest first.
     """
-
-    def grids(attempt: Attempt) -> tuple:
-        return (*map(grid_key, attempt.grids),)
-
-    counts, different = Counter(map(grids, attempts)), dict[tuple, Attempt]()
+    counts, different = Counter(x.key for x in attempts), dict[tuple, Attempt]()
     votes = dict.fromkeys(counts, 0.0)
     for attempt in attempts:
         chance = min(attempt.confidence or 0, 0.999)
-        votes[grids(attempt)] += chance / (1 - chance)
+        votes[attempt.key] += chance / (1 - chance)
 
     def rank(own: Attempt) -> tuple:
-        return -votes[grids(own)], -(own.confidence or 0), own.cost, -counts[grids(own)]
+        return -votes[own.key], -(own.confidence or 0), own.cost, -counts[own.key]
 
     for attempt in sorted(attempts, key=rank):
-        different.setdefault(grids(attempt), attempt)
+        different.setdefault(attempt.key, attempt)
     return [*different.values()]
 
 

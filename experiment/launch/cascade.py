@@ -1,22 +1,26 @@
 """Frozen policies in turn: the next one answers only where those before it are unsure."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 from typing import Annotated, Any
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, NonNegativeInt
 
 from arcbase.agents.interface import Fraction
 from arcbase.agents.solver import Solver
 from arcbase.envs import InputError
 from arcbase.envs.tasks.attempts import Attempt
-from arcbase.envs.tasks.files import Pair, Task, grid_key
+from arcbase.envs.tasks.files import Pair, Task
+from arcbase.experiment.answering.loop import Answer
 from arcbase.experiment.launch.composition import load_config
 from arcbase.experiment.launch.prepare import Saved, prepare_scoring
 from arcbase.experiment.launch.setup import Setup
 from arcbase.experiment.launch.weights import fresh_params
+
+_MOST_PROGRAMS = 6  # whose openings are looked at
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,6 +30,8 @@ class Cascade(Solver):
     stages: Annotated[tuple[tuple[str, ...], ...], Field(min_length=1)]
     enough_confidence: Fraction
     step_factor: Fraction
+    openings: NonNegativeInt
+    opening_factor: Fraction
 
     @cached_property
     def _setups(self) -> list[Setup]:
@@ -39,7 +45,8 @@ class Cascade(Solver):
 
     def check(self) -> None:
         for stage, setup in zip(self.stages, self._setups, strict=True):
-            if not (setup.agent and setup.solver) or setup.learns or setup.config.init_from:
+            learns = setup.learns or setup.config.arch.fine_tune_steps
+            if not (setup.agent and setup.solver) or learns or setup.config.init_from:
                 raise InputError(f"agent.stages: {' '.join(stage)} plays no shipped policy.")
             setup.agent.check_untrained()
 
@@ -61,14 +68,36 @@ class Cascade(Solver):
     def replay(self, task: Task, attempt: Attempt) -> Any:
         return self._setups[int(attempt.metrics["stage"])].solver.replay(task, attempt)
 
-    def __call__(self, task: Task, seed: int) -> Sequence[Attempt]:
+    def __call__(self, task: Task, seed: int) -> Answer:
         found: list[Attempt] = []
-        for stage, solver in enumerate(self._solvers):
-            answer: Any = solver(task, seed)
-            found = merged([*found, *(self._rated(x, stage) for x in answer.attempts)])
-            if found and (found[0].confidence or 0) >= self.enough_confidence:
-                break
-        return found
+        tries = 0
+        for stage in range(len(self.stages)):
+            own: list[Attempt] = []
+            for answer in self._answers(stage, task, seed):
+                # One policy's answers are no independent evidence, so the surest counts.
+                own = merged([*own, *(self._rated(x, stage) for x in answer.attempts)], max)
+                best, tries = merged([*found, *own], _either), tries + (answer.tries or 0)
+                if best and (best[0].confidence or 0) >= self.enough_confidence:
+                    return Answer(best, tries=tries)
+            found = best
+        return Answer(found, tries=tries)
+
+    def _answers(self, stage: int, task: Task, seed: int) -> Iterator[Answer]:
+        """The policy's own. Then, if its programs can go on, those from where they first get."""
+        solver: Any = self._solvers[stage]
+        yield (first := solver(task, seed))
+        if not hasattr(env := self._setups[stage].env, "openings"):
+            return
+        programs = [attempt.program for attempt in first.attempts[:_MOST_PROGRAMS]]
+        for lines, rest in islice(env.openings(task, programs), self.openings):
+            answer = solver(rest, seed)
+            longer = [
+                x._replace(
+                    program=[*lines, *x.program], confidence=self.opening_factor * x.confidence
+                )
+                for x in answer.attempts
+            ]
+            yield answer._replace(attempts=longer)
 
     def _rated(self, attempt: Attempt, stage: int) -> Attempt:
         """A policy with no confidence of its own is trusted where it fits, and with few steps."""
@@ -79,14 +108,16 @@ class Cascade(Solver):
         return attempt._replace(confidence=chance, metrics={"stage": stage})
 
 
-def merged(attempts: Sequence[Attempt]) -> list[Attempt]:
-    """The likeliest first. Equal grids are wrong only if each source of them is."""
+def merged(attempts: Sequence[Attempt], combine: Callable[[float, float], float]) -> list[Attempt]:
+    """The different ones, the likeliest first, each with its surest program."""
     by_grids: dict[tuple, Any] = {}
     for attempt in attempts:
-        if other := by_grids.get(key := (*map(grid_key, attempt.grids),)):
-            two: list[Any] = sorted([other, attempt], key=lambda x: x.confidence)
-            attempt = two[1]._replace(
-                confidence=1 - (1 - two[0].confidence) * (1 - two[1].confidence)
-            )
-        by_grids[key] = attempt
+        if other := by_grids.get(attempt.key):
+            two: list[Any] = sorted([attempt, other], key=lambda x: x.confidence)
+            attempt = two[1]._replace(confidence=combine(two[0].confidence, two[1].confidence))
+        by_grids[attempt.key] = attempt
     return sorted(by_grids.values(), key=lambda attempt: -attempt.confidence)
+
+
+def _either(one: float, other: float) -> float:
+    return 1 - (1 - one) * (1 - other)

@@ -47,7 +47,7 @@ _FIRST_FILES = "config.yaml", "training_pairs.json", "training_patterns.json"
 _LATER_FILES = (
     *("metrics.jsonl", "summary.json", "checkpoints", "wandb", "submission.json", "gallery.html"),
     *("learning_curve.png", "replay.png", "replay.gif", "transcript.jsonl", "curves.json"),
-    "answers.jsonl",
+    *("answers.jsonl", "programs.jsonl", "misses.jsonl"),
 )
 
 

@@ -68,6 +68,35 @@ def test_a_rule_list_in_numpy_gives_the_environments_grids(change):
     assert max(lengths) > 1
 
 
+def facing_any_way(seed):
+    """Red dots cast rays away from a blue edge, which each pair has on another side."""
+    rng, pairs = np.random.default_rng(seed), []
+    for turns in range(5):
+        grid = np.zeros(rng.integers(6, 10, 2), np.int8)
+        grid[0], grid[rng.integers(2, 4, 2), [1, 4]] = 1, 2
+        output = np.where(np.logical_or.accumulate(grid == 2), np.int8(2), grid)
+        pairs.append(Pair(np.rot90(grid, turns), np.rot90(output, turns)))
+    return Task("rays", tuple(pairs[:3]), tuple(pairs[3:]))
+
+
+def test_a_view_turns_the_grids_to_face_one_way_and_the_answer_back():
+    task, checked = facing_any_way(0), 0
+    env, params = CONFIG.for_answering(task, 30, False, 0)
+    (problem,) = params.problems
+    (view,) = (offer.sheet.view for offer in problem.offers if offer.sheet.view.turn)
+    viewed = [view(pair.input)[0] for pair in task.demonstrations + task.tests]
+    assert any(all((np.rot90(x, k)[0] == 1).all() for x in viewed) for k in range(4)), view
+    for seed in range(10):
+        outcome = (last := play(problem, seed)[0]).extras["outcome"]
+        program = programs.program_of(problem, outcome["program"])
+        for grid, pair in zip(env.attempt(outcome).grids, task.tests, strict=True):
+            np.testing.assert_array_equal(grid, program(pair.input, FEW))
+        wrong = sum((program(x, FEW) != y).sum() for x, y in task.demonstrations)
+        assert Situation(*last.observation["situation"]).wrong == wrong
+        checked += program.view == view
+    assert checked
+
+
 def test_the_counts_say_what_painting_does():
     task, checked = made_up("recoloured", 1), 0
     (problem,) = CONFIG.for_answering(task, 30, False, 0)[1].problems
@@ -183,7 +212,7 @@ def test_a_features_labels_do_not_depend_on_the_other_features():
         places.add(place := sheet.conditions.index(test))
         expected = labels.of_conditions([test], [0])[1:, 0]
         np.testing.assert_array_equal(sheet.condition_labels[1:, place], expected)
-        assert not any("twin" in name or "region:" in name for name, *_ in sheet.conditions)
+        assert not any("region:" in name for name, *_ in sheet.conditions)
     assert len(places) == 2
 
 

@@ -14,15 +14,38 @@ from arcbase.experiment.launch.prepare import prepare
 ONE_TASK = "env.scenario.name=AGI1-4258a5f9"
 
 
-def attempt(colour, confidence=None, **more):
-    return Attempt([np.int8([[colour]])], confidence=confidence, **more)
+def attempt(colour, confidence=None, program=(), **more):
+    return Attempt([np.int8([[colour]])], program, confidence=confidence, **more)
+
+
+def solver_of(*solvers):
+    setup = prepare(load_config(["experiment=solve", ONE_TASK]))
+    vars(setup.solver)["_solvers"] = solvers
+    return setup.solver, setup.scored.tasks[0].without_test_outputs()
 
 
 def answers_of(*stages):
-    setup = prepare(load_config(["experiment=solve", ONE_TASK]))
-    vars(setup.solver)["_solvers"] = [lambda *_, own=own: Answer(own) for own in stages]
-    found = setup.solver(setup.scored.tasks[0], 0)
+    solver, task = solver_of(*(lambda *_, own=own: Answer(own) for own in stages))
+    found = solver(task, 0).attempts
     return [(x.grids[0].item(), round(x.confidence, 3), x.metrics["stage"]) for x in found]
+
+
+def test_an_unsure_policy_is_asked_again_from_the_result_of_each_different_first_rule():
+    first = "where the colour is grey, paint red"
+    programs = [first, "paint blue"], ["where the colour is not black, paint red"], ["paint sky"]
+    asked = []
+
+    def rules(task, seed):
+        asked.append({*np.unique([pair.input for pair in task.demonstrations + task.tests])})
+        if len(asked) == 1:
+            return Answer([attempt(k, 0.3 - k / 10, x) for k, x in enumerate(programs)], tries=3)
+        return Answer([attempt(len(asked), 0.8, ["paint green"]), attempt(0, 0.4)], tries=2)
+
+    solver, task = solver_of(rules, lambda *_: Answer([]))
+    answer = solver(task, 0)
+    assert asked == [{0, 5}, {0, 2}, {8}] and answer.tries == 7
+    assert [round(x.confidence, 2) for x in answer.attempts] == [0.56, 0.56, 0.3, 0.2]
+    assert answer.attempts[0].program == [first, "then", "paint green"]
 
 
 def test_a_sure_attempt_spares_the_later_stages():

@@ -44,8 +44,8 @@ def names():
     return {f"{kind}\t{name}" for kind, own in found.items() for name in own}
 
 
-def test_every_name_that_a_checkpoint_may_hold_is_kept():
-    """The file may gain lines, and never lose one. Of most kinds of object it has a sample."""
+def test_every_name_that_a_stored_program_may_hold_is_kept():
+    """Of most kinds of object the file has a sample."""
     stored = Path(__file__).with_name("program_names.txt").read_text().splitlines()
     assert len(stored) > 500
     assert sorted({*stored} - names()) == []
@@ -82,6 +82,22 @@ SHAPES = "11002 10020 00333"
         ("drawn to 5", "1005 0005", "0015 0005"),
         ("the richest on each object", "121000 000000 000030", "000000 000000 000121"),
         ("panels overlaid", "10502 00530", "12512 30530"),
+        ("colour facing colour 5", "1005 0000 0002", "0110 0002 0000"),
+        ("colour facing colour 5", "200 000 500", "000 200 000"),
+        ("colour beyond the largest shape", "00553 00550", "33300 00000"),
+        ("mirrors round the rarest colour", "22000 00100 00000", "22022 00100 22022"),
+        ("block: column", "1150050 0050050", "0001112 0001112"),
+        ("block: colour left", "11500 00502", "00011 00011"),
+        ("block: commonest in this place", "10510512 00500500", "10010010 00000000"),
+        ("rarest of colours of centres in line", "33300 33300 33300", "03000 33333 03000"),
+        ("rarest of colours of corners in line", "3300 0000 0000", "0000 0030 0003"),
+        ("shape: neighbour's colour", "110200003", "222111222"),
+        ("rarest of shape: others in its columns", "11 22", "22 11"),
+        ("drawn to its own colour", "1001 0001 2000", "0011 0001 2000"),
+        ("drawing continued", "0000000 0121000", "2121212 2121212"),
+        ("ring of the drawing", "100 000 001", "000 010 000"),
+        ("colours from the rarest, across", "1112 3300", "2310 2310"),
+        ("corners stretched", "1002 3004", "1122 3344"),
         ("rarest colour", "112 000", "222 222"),
         ("number of objects", "102 002", "222 222"),
     ],
@@ -130,7 +146,6 @@ def test_lines_of_one_colour_divide_a_grid_into_panels():
         ("object with most area", SHAPES, "002 020 333"),
         ("shape of colour 2, alone", "12 21 03", "02 20"),
         ("inside of shape with most holes", "11110 12310 11110", "23"),
-        ("objects as a line of colours", "30102", "312"),
     ],
 )
 def test_a_crop(name, given, wanted):

@@ -61,10 +61,10 @@ def find_objects(grid: Grid, background: int, kind: str) -> Objects:
     if kind == "panel":  # Every panel is a rectangle, so its outline is that of its drawing.
         masks = [grid[box] != background for box in boxes]
     outline, turned_outline, holes, symmetries, _ = np.array(
-        [_form(mask.tobytes(), mask.shape) for mask in masks]
+        [form_of(mask.tobytes(), mask.shape) for mask in masks]
     ).T
     pattern, _, _, pattern_symmetries, mirrored = np.array(
-        [_form((each + 1).tobytes(), each.shape) for each in patterns]
+        [form_of((each + 1).tobytes(), each.shape) for each in patterns]
     ).T
     in_box = [(grid[box] != background).sum() for box in boxes]
     measures = {
@@ -128,7 +128,7 @@ def _labels(grid: Grid, background: int, kind: str) -> np.ndarray:
 
 
 @lru_cache(4096)
-def _form(cells: bytes, shape: tuple[int, int]) -> tuple[int, ...]:
+def form_of(cells: bytes, shape: tuple[int, int]) -> tuple[int, ...]:
     """A hash, one that ignores orientation, the numbers of holes and symmetries, and a mirror."""
     grid = np.frombuffer(cells, np.int8).reshape(shape)
     turned = (turn(grid) for turn in ORIENTATIONS.values())
