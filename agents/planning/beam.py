@@ -118,10 +118,11 @@ class BeamSearch(Frozen):
             places = jnp.minimum(self._places(depth), jnp.where(good(before), _CHUNK, rows))
             chosen, needed, digests = _select(scores, nodes.preview, seen, places)
 
-            going_on = nodes, chosen, needed
-            endings = kept * scores.shape[1] + before.action[kept]
-            ending: Any = _rows(before.parent, kept), endings, np.arange(rows) < _KEPT
-            nodes, chosen, needed = choose(searching, going_on, ending)
+            # In the last turn the first rows hold the endings' parents.
+            parents = choose(searching, _rows(nodes, slice(_KEPT)), before.parent)
+            nodes = jax.tree.map(lambda x, top: x.at[:_KEPT].set(top), nodes, parents)
+            chosen = jnp.where(searching, chosen, kept * scores.shape[1] + before.action[kept])
+            needed = jnp.where(searching, needed, np.arange(rows) < _KEPT)
             empty = nodes._replace(log_probs=jnp.full_like(nodes.log_probs, RULED_OUT))
             expand = partial(self._children, step, params, nodes, depth)
             nodes = update_rows(needed, expand, chosen, empty, min(rows, _CHUNK))

@@ -1,5 +1,5 @@
 # @package _global_
-# The first of the two runs that made the shipped weights: PPO, from reward alone.
+# The run that made the shipped weights: PPO, from reward alone.
 defaults:
   - override /env: arc_task
 env:
@@ -8,7 +8,7 @@ env:
   training:
     more_scenarios: [Mini-dev]
     canvas: 20
-    pay_for: fit
+    pay_for: fit  # results/arc-task.md compares the held-out reward.
 evaluation:
   scenario: AGI1-dev
 arch:

@@ -35,7 +35,6 @@ class TaskTable(NamedTuple):
     first: Array  # i32[tasks]
     num_demonstrations: Array  # i32[tasks]
     num_pairs: Array  # i32[tasks]
-    weights: Array | None = None  # f32[tasks], from a task sampler
 
     @classmethod
     def of(cls, tasks: Sequence[Task], canvas: int) -> "TaskTable":

@@ -56,7 +56,6 @@ class Training(Settings):
 class Origin(NamedTuple):
     kind: Array  # REAL, RANDOM or HINDSIGHT
     difficulty: Array  # f32: about how often this environment's random programs change the grid
-    task: Array  # of a real one, its place in the table
     held_out: Array | None = None  # int8[n, n], the output of the pair that is shown as a test
 
 
@@ -69,9 +68,8 @@ class TrainingEnv(TaskEnv):
         self, key: Array, params: TaskTable, episode_index: Array | None = None
     ) -> tuple[State, TimeStep]:
         """The first task is a real one."""
-        inputs, outputs, number, place = self._real_task(seed_of(key), params)
-        origin = Origin(jnp.int32(REAL), jnp.float32(1), place)
-        return self._start_task(inputs, outputs, number, params, origin)
+        origin = Origin(jnp.int32(REAL), jnp.float32(1))
+        return self._start_task(*self._real_task(seed_of(key), params), params, origin)
 
     def next_episode(self, state: State, key: Array, params: TaskTable) -> tuple[State, TimeStep]:
         seeds, settings, solved = words(seed_of(key), 6), self.settings, self.fits(state)
@@ -79,8 +77,8 @@ class TrainingEnv(TaskEnv):
         change = (state.origin.kind == RANDOM) * jnp.where(solved, 0.05, -0.15)
         difficulty = jnp.clip(state.origin.difficulty + change, 1, _MAX_DIFFICULTY)
 
-        inputs, outputs, number, place = self._real_task(seeds[0], params)
-        task: tuple[Any, ...] = inputs, outputs, number, jnp.int32(REAL)
+        inputs, _, number = real = self._real_task(seeds[0], params)
+        task: tuple[Any, ...] = (*real, jnp.int32(REAL))
         if settings.random_programs:
             generated = uniform(seeds[1]) < settings.generated_inputs
             inputs = jnp.where(generated, self._generated_inputs(seeds[2]), inputs)
@@ -96,7 +94,7 @@ class TrainingEnv(TaskEnv):
         again &= uniform(seeds[5]) < settings.hindsight
         in_hindsight: Any = state.inputs, ended, state.num_demonstrations, HINDSIGHT
         inputs, outputs, number, kind = choose(again, in_hindsight, task)
-        return self._start_task(inputs, outputs, number, params, Origin(kind, difficulty, place))
+        return self._start_task(inputs, outputs, number, params, Origin(kind, difficulty))
 
     def _differ(self, inputs: Image, outputs: Image, number: Array) -> Array:
         return (inputs != outputs).any((1, 2)).any(where=np.arange(self.slots) < number)
@@ -117,29 +115,17 @@ class TrainingEnv(TaskEnv):
             return super()._generalises(state, grids)
         return (images.unpack(grids[state.num_demonstrations]) == state.origin.held_out).all()
 
-    def weighted(self, params: TaskTable, weights: Array) -> TaskTable:
-        return params._replace(weights=jnp.where(weights.any(), weights, 1))
-
-    def _timestep(self, state: State, *args: Any) -> TimeStep:  # type: ignore[override]
-        """A task sampler hears of the real tasks, and -1 stands for any other."""
-        timestep, origin = super()._timestep(state, *args), state.origin
-        task = jnp.where(origin.kind == REAL, origin.task, -1)
-        return timestep.replace(extras=timestep.extras | {"task": task})
-
     def model(self, state: State, params: TaskTable) -> EnvModel:
         """It has no held-out output, so it pays for fitting."""
         return super().model(state.replace(origin=state.origin._replace(held_out=None)), params)
 
-    def _real_task(self, seed: Array, table: TaskTable) -> tuple[Image, Image, Array, Array]:
-        """Some of its demonstrations, turned and recoloured alike; how many are shown; its place.
+    def _real_task(self, seed: Array, table: TaskTable) -> tuple[Image, Image, Array]:
+        """Some of its demonstrations, turned and recoloured alike, and how many are shown.
 
         They repeat to fill the slots, so a task's only demonstration is also its held-out one.
         """
         drawn = words(seed, 6)
         task = jnp.int32(drawn[0] % len(table.first))
-        if table.weights is not None:
-            totals = jnp.cumsum(table.weights)
-            task = (totals > uniform(drawn[0]) * totals[-1]).argmax()
         count, start = table.num_demonstrations[task], jnp.int32(drawn[1] >> 2)
         grids = table.grids[table.first[task] + (start + np.arange(self.slots)) % count]
         order = permutation(drawn[2], 9) if self.settings.colours else np.arange(9)
@@ -151,7 +137,7 @@ class TrainingEnv(TaskEnv):
 
         inputs, outputs = jax.vmap(jax.vmap(changed), 1)(grids)
         number = jnp.minimum(count, self.slots) - (self.settings.pay_for == "held_out")
-        return inputs, outputs, jnp.maximum(number, 1), task
+        return inputs, outputs, jnp.maximum(number, 1)
 
     def _generated_inputs(self, seed: Array) -> Image:
         style = style_at(between(fold(seed, 0), 0, len(STYLES) - 1))
@@ -192,11 +178,9 @@ class TrainingEnv(TaskEnv):
         real, fits = state.origin.kind == REAL, self.fits(state)
         correct = fits & self._generalises(state, state.scenes.grid)
         own = {"fits": fits, "correct": correct, "real": real, "real_correct": real & correct}
-        own |= {"difficulty": state.origin.difficulty, "final_similarity": self.progress(state)}
-        return super().metrics(state) | own
+        return super().metrics(state) | own | {"difficulty": state.origin.difficulty}
 
     def summarise(self, means: Mapping[str, float]) -> dict[str, float | None]:
         scores = super().summarise(means)
-        del scores["final_similarity"]  # The task samplers' name for the progress.
         real, correct = scores.pop("real"), scores.pop("real_correct") or 0
         return scores | {"accuracy_on_real_tasks": correct / real if real else None}

@@ -118,7 +118,7 @@ def migrated_arrays[T](arrays: Mapping[str, T]) -> dict[str, T]:
     # `env=arc_task` has gained these. Training did not read them.
     for state in [x.removesuffix("visited") for x in found if x.endswith(".visited")]:
         gained = {"skips": "steps", "variants": "steps", "is_variant": "mask", "earned": "best"}
-        for new, like in (gained | {"origin.task": "origin.kind"}).items():
+        for new, like in gained.items():
             if state + like in found:
                 found.setdefault(state + new, np.zeros_like(found[state + like]))  # type: ignore[arg-type]
     return found

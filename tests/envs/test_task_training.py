@@ -38,20 +38,20 @@ OUTPUTS = [[0], [0, 0], [0, 0, 0]], [[0], [0, 0], [0, 2, 0]], [[0, 0, 0, 0]]
 def episodes():
     env, params = trained_on(OUTPUTS)
 
-    def episode(key, weights, noisy):
-        state, _ = env.reset(key, env.weighted(params, weights))
+    def episode(key, task, noisy):
+        own = (x[task, None] for x in params[1:])
+        state, _ = env.reset(key, type(params)(params.grids, *own))
         held_out = jnp.where(noisy, jax.random.randint(key, (5, 5), 0, 9), state.origin.held_out)
         state = state.replace(origin=state.origin._replace(held_out=jnp.int8(held_out)))
         _, steps = jax.lax.scan(lambda x, a: env.step(x, a, params), state, jnp.array([1, 2]))
         return steps, env.model(state, params).state
 
     play = jax.jit(jax.vmap(episode, (0, None, None)))
-    return lambda task, noisy=False: jax.device_get(play(KEYS, np.eye(3)[task], noisy))
+    return lambda task, noisy=False: jax.device_get(play(KEYS, task, noisy))
 
 
 def test_a_fit_pays_only_if_the_held_out_demonstration_is_right_too():
     steps, _ = episodes()(0)
-    assert (steps.extras["task"] == 0).all()
     assert (steps.reward[:, 1] == 1.25).all()
     assert steps.extras["outcome"]["is_test"][:, 0].tolist() == [[False, False, True]] * len(KEYS)
 
@@ -101,6 +101,5 @@ def test_random_programs_use_a_users_operation_that_only_selects():
         return state.origin.kind, state.origin.held_out, images.unpack(state.outputs[0])
 
     kinds, held_out, shown = jax.device_get(jax.jit(jax.vmap(second))(KEYS))
-    assert (kinds == training.RANDOM).all()
-    assert {*(shown == 0).sum((1, 2))} == {3 + 1, 3 + 3}
+    assert {*(shown == 0).sum((1, 2))[kinds == training.RANDOM]} == {3 + 1, 3 + 3}
     assert (held_out == shown).all()
