@@ -121,6 +121,10 @@ def migrated_arrays[T](arrays: Mapping[str, T]) -> dict[str, T]:
         for new, like in gained.items():
             if state + like in found:
                 found.setdefault(state + new, np.zeros_like(found[state + like]))  # type: ignore[arg-type]
+        if (correct := found.get("totals.episodes.correct")) is not None:
+            found.setdefault("totals.episodes.fits", correct)
+            for group in ("submit", "look", *format_3_operations()):
+                found.setdefault(f"totals.diagnostics.operations.{group}", correct * 0)  # type: ignore[operator]
     return found
 
 
