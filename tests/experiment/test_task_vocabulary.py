@@ -133,7 +133,7 @@ def test_the_shipped_weights_go_to_the_operations_of_their_names():
 def test_a_runs_weights_go_to_as_many_other_operations_by_name(tmp_path):
     given = "env=arc_task", "agent=frozen", "agent.untrained=true", "network.reads=[grids]"
     given += "env.scenario.name=Custom", f"env.scenario.path={write_tasks(tmp_path / 't', TASKS)}"
-    given += "env.canvas=5", "network.width=8", *QUIET
+    given += "env.canvas=5", "network.width=16", *QUIET
     train(*given, "env.operations=[stamp]", f"run_dir={tmp_path}/run")
 
     def rows(operations):
