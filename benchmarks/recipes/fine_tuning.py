@@ -10,8 +10,7 @@ WAYS = {
     "Test-time RL, and then up to 32 episodes": f"{_POLICY} agent=finetune",
     "Frozen, 384 episodes": f"{_POLICY} evaluation.samples=384 env.stop_at_confidence=null",
 }
-# Rename this to TABLES once results/ has its rows.
-UNPUBLISHED = {
+TABLES = {
     "fine_tuning": on_tests(
         "Test-time RL, beside more episodes of the frozen policy",
         dict.fromkeys(WAYS.values(), range(3)),
