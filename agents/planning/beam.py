@@ -24,7 +24,6 @@ from arcbase.envs.spaces import Discrete
 
 MAX_WIDTH = 4096
 _CHUNK = 16  # nodes that are expanded together
-_FULL_DEPTHS = 5  # before the beam narrows
 _KEPT = 4  # episodes. Two attempts at each of several test inputs can need more than two.
 
 
@@ -57,7 +56,6 @@ class BeamSearch(Frozen):
     beam_width: Annotated[int, Field(ge=1, le=MAX_WIDTH)] = struct.field(pytree_node=False)
     value_weight: NonNegativeFloat
     enough_reward: float
-    narrowing: Annotated[float, Field(gt=0, le=1)] = struct.field(default=1.0, kw_only=True)
     uses_env_model = True
 
     def check(self, env: Environment) -> None:
@@ -115,8 +113,8 @@ class BeamSearch(Frozen):
             scores = jnp.where(nodes.preview.ends, RULED_OUT, self._scores(nodes))
             if not greedy:
                 scores += jax.random.gumbel(jax.random.fold_in(key, depth), scores.shape)
-            places = jnp.minimum(self._places(depth), jnp.where(good(before), _CHUNK, rows))
-            chosen, needed, digests = _select(scores, nodes.preview, seen, places)
+            chosen, needed, digests = _select(scores, nodes.preview, seen, self.beam_width)
+            needed &= (good(before) == 0) | (np.arange(rows) < _CHUNK)
 
             # In the last turn the first rows hold the endings' parents.
             parents = choose(searching, _rows(nodes, slice(_KEPT)), before.parent)
@@ -145,11 +143,6 @@ class BeamSearch(Frozen):
         _, nodes, _, best, *_ = jax.lax.while_loop(lambda loop: loop[-1], deeper, start)
         ends = jax.vmap(choose)(best.parent.ended, best.parent, _rows(nodes, slice(_KEPT)))
         return _rows(ends, np.arange(_KEPT) * jnp.isfinite(best.reward))
-
-    def _places(self, depth: Array) -> Array:
-        """Late depths get fewer, since a long program that fits is seldom right."""
-        width = self.beam_width * self.narrowing ** jnp.maximum(depth + 1 - _FULL_DEPTHS, 0)
-        return jnp.minimum(jnp.maximum(jnp.ceil(width / _CHUNK), 1) * _CHUNK, self.beam_width)
 
     def _scores(self, nodes: Nodes) -> Array:
         return nodes.log_probs + self.value_weight * (nodes.reward[:, None] + nodes.value)
@@ -204,16 +197,14 @@ class BeamSearch(Frozen):
         return Endings(*way, reward, flawed[winners], answer[winners])
 
 
-def _select(scores: Array, preview: Preview, seen: Array, places: Array) -> tuple[Array, ...]:
-    """The best children that are new, which of the rows they fill, and their two digests.
+def _select(scores: Array, preview: Preview, seen: Array, width: int) -> tuple[Array, Array, Array]:
+    """The best children that are new, which of the places they fill, and their two digests.
 
     Variants of one state earn the same and differ in their answers. They would crowd out the other
     states, so they get an eighth of the places.
     """
-    width, share = len(scores), jnp.int32(-(-places // 8))
-    is_first = preview.first == np.arange(scores.shape[1])
-    variants = jnp.where(is_first, RULED_OUT, scores).ravel()
-    least = jax.lax.top_k(variants, -(-width // 8))[0][share - 1]
+    share, is_first = -(-width // 8), preview.first == np.arange(scores.shape[1])
+    least = jax.lax.top_k(jnp.where(is_first, RULED_OUT, scores).ravel(), share)[0].min()
     scores = jnp.where(is_first | (scores >= least), scores, RULED_OUT)
     scores, best = jax.lax.top_k(scores.ravel(), min(2 * width, scores.size))
     digests = jnp.stack([preview.digest.ravel()[best], preview.variant.ravel()[best]])
@@ -224,9 +215,10 @@ def _select(scores: Array, preview: Preview, seen: Array, places: Array) -> tupl
     is_variant, is_copy = jax.vmap(is_known)(digests, seen)
     new = (scores > RULED_OUT / 2) & ~is_copy
     new &= ~is_variant | (jnp.cumsum(new & is_variant) <= share)
-    new &= jnp.cumsum(new) <= places
-    (kept,) = jnp.nonzero(new, size=width)
-    return best[kept], jnp.arange(width) < new.sum(), digests[:, kept]
+    new &= jnp.cumsum(new) <= width
+    rows = seen.shape[-1]  # A narrow beam has spare ones.
+    (kept,) = jnp.nonzero(new, size=rows)
+    return best[kept], jnp.arange(rows) < new.sum(), digests[:, kept]
 
 
 def _no_preview(seed: Array, shape: tuple[int, ...]) -> Preview:

@@ -6,6 +6,5 @@ agent:
   name: beam
   _target_: arcbase.agents.planning.beam.BeamSearch
   beam_width: 192  # at most 4,096
-  narrowing: 0.7   # From the sixth depth on, each has this share of the width before it.
   value_weight: 30.0  # of the reward so far and to come, beside the actions' log-probability
   enough_reward: 1.0  # The search stops soon after an episode that earns this.

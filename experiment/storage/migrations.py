@@ -82,8 +82,6 @@ def migrated_config(stored: Mapping[str, Any]) -> dict[str, Any]:
     if target == "arcbase.solvers.blind.BlindSearch":
         config["agent"] = {k: x for k, x in agent.items() if k not in ("max_length", "num_boxes")}
         config["agent"]["name"] = "blind" if agent.get("name") == "search" else agent.get("name")
-    if target == "arcbase.agents.planning.beam.BeamSearch":
-        _fill(agent, narrowing=1.0)
     if target in _FROZEN:
         shipped = agent.get("pretrained") or config["network"].get("pretrained")
         _fill(agent, untrained=not (config["init_from"] or shipped))

@@ -161,12 +161,6 @@ def test_a_failure_gives_the_best_state_that_was_met_and_none_worse_than_the_inp
     assert best.metrics["progress"] == pytest.approx(1 - np.log(1 + 1) / np.log(1 + 4))
 
 
-def test_the_beam_narrows_from_its_sixth_depth_to_whole_chunks():
-    agent = solver("narrow").agent.replace(beam_width=100, narrowing=0.5)
-    assert agent._places(np.arange(9)).tolist() == [100] * 5 + [64, 32, 16, 16]
-    assert agent.replace(beam_width=3)._places(np.arange(9)).tolist() == [3] * 9
-
-
 @pytest.mark.slow
 def test_the_beam_plays_as_an_agent_in_an_environment_without_previews():
     settings = "env=corridor", "env.length=4", "agent=beam", "agent.untrained=true"
