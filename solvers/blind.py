@@ -6,7 +6,7 @@ from jax import Array
 
 from arcbase.agents.heads.distributions import RULED_OUT
 from arcbase.agents.interface import Params
-from arcbase.agents.planning.beam import BeamSearch
+from arcbase.agents.planning.beam import BeamSearch, Nodes
 from arcbase.envs.arc_task.fit import WRONG_CELLS
 from arcbase.envs.errors import InputError
 from arcbase.envs.interface import Environment, EnvState, Obs
@@ -36,5 +36,5 @@ class BlindSearch(BeamSearch):
     def guide(self, params: Params, observation: Obs, mask: Array) -> tuple[Array, Array]:
         return jnp.where(mask, 0.0, RULED_OUT), -100 * observation["fit"][..., WRONG_CELLS]
 
-    def search(self, params: Params, root: EnvState, key: Array, greedy: bool) -> Array:
+    def search(self, params: Params, root: EnvState, key: Array, greedy: bool) -> Nodes:
         return super().search(params, root, key, greedy=False)

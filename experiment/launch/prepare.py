@@ -130,14 +130,11 @@ class Builder:
             raise InputError("env.wrappers needs one policy, which learns from its own actions.")
         bare = env.unwrapped
         steered = hasattr(bare, "weighted") and agent.source.needs_rollouts and not per_task
-        steered = steered and not self.config.arch.fine_tune_steps
         sizes = {"num_tasks": bare.describe()["num_tasks"] if steered else None}
         sizes["num_envs"] = agent.spec.num_envs
         sampler = instantiate("sampler", self.config.sampler, TaskSampler, **sizes)
         if not steered and type(sampler) is not TaskSampler:
-            raise InputError(
-                "A task sampler needs one policy that trains by acting on env=arc or env=arc_task."
-            )
+            raise InputError("A task sampler needs env=arc, and one policy that takes actions.")
         sampler.check(bare)
         task_seeds = np.array([seed_for(x, 0) for x in tasks], np.uint32) if per_task else None
         return Parts(AutoReset(env), params, agent, sampler, task_seeds)

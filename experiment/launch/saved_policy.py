@@ -39,7 +39,8 @@ def load_policy(
     to_training = "evaluation.scenario" in keys and config["evaluation"]["scenario"] is None
     named = [key for key in keys if not (to_training and key == "evaluation.scenario")]
     own_tasks = not any("scenario" in key or key == "env.canvas" for key in named)
-    setup = prepare_scoring(config, Saved(data.get("canvas"), record["pinned"]), own_tasks)
+    pinned = {name: x for name, x in record["pinned"].items() if f"env.{name}" not in keys}
+    setup = prepare_scoring(config, Saved(data.get("canvas"), pinned), own_tasks)
     for key in keys:
         if is_within(key, *(f"env.{name}" for name in setup.env.training_only)):
             raise InputError(
@@ -90,7 +91,7 @@ def _asked_for(folder: RunFolder, overrides: Sequence[str], with_sets: bool) -> 
         fixed = key.partition(".")[0] in Config.model_fields and not f"{key}.".startswith(
             _CHANGEABLE
         )
-        if fixed or key.removeprefix("env.") in folder.record()["pinned"]:
+        if fixed:
             raise InputError(
                 f"{key} belongs to the saved policy; override env, reward or evaluation."
             )

@@ -4,6 +4,7 @@ from functools import partial
 from typing import Any
 
 import jax
+import numpy as np
 
 from arcbase.envs.interface import Environment
 from arcbase.envs.jit import jit
@@ -35,7 +36,9 @@ def snapshot(env: Environment, state: TrainState, clock: dict[str, float]) -> Ar
 def restore(env: Environment, like: TrainState, saved: Saved, folder: RunFolder) -> TrainState:
     """`like` gives the structure and shapes only."""
     shapes = jax.eval_shape(partial(_convert.__wrapped__, env, "export_state"), like.carry.env)
-    found = from_arrays(_by_name(like, shapes), saved.arrays, folder.path)
+    # A metric that was not logged when the checkpoint was made counts from 0.
+    zeros = to_arrays({"totals": jax.tree.map(lambda x: np.zeros(x.shape, x.dtype), like.totals)})
+    found = from_arrays(_by_name(like, shapes), zeros | saved.arrays, folder.path)
     seed, totals = found.pop("seed"), found.pop("totals")
     found["env"] = _convert(env, "import_state", found["env"])
     return TrainState(seed, Carry(**found), totals)

@@ -15,6 +15,7 @@ from arcbase.envs.arc_task.operations import Operations, action_names
 from arcbase.envs.tasks.drawing import live
 from arcbase.experiment import load_config
 from arcbase.experiment.launch.prepare import prepare
+from arcbase.experiment.launch.saved_policy import load_policy
 from arcbase.experiment.launch.weights import initial_params
 
 TASKS = {
@@ -142,3 +143,7 @@ def test_a_runs_weights_go_to_as_many_other_operations_by_name(tmp_path):
         return rows_by_name(params, setup.agent.spec.action_space.names)
 
     assert_matched(rows("[stamp]"), rows("[stamp on foreground,erase,stamp]"))
+    _, setup, _, params = load_policy(
+        f"{tmp_path}/run", ["env.operations=[erase,stamp on foreground]"]
+    )
+    assert_matched(rows("[stamp]"), rows_by_name(params[0], setup.agent.spec.action_space.names))
