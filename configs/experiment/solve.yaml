@@ -10,9 +10,10 @@ agent:
   stages:  # the overrides of each
     - [experiment=rules_policy]
     - [experiment=task_planner]
-  enough_confidence: 0.7  # An attempt with this much spares the later stages.
+  enough_confidence: 0.5  # An attempt with this much spares the later stages.
   openings: 2             # The rule policy is asked again, from the results of so many first rules.
   opening_factor: 0.7     # The confidence of such a program is that of its second stage, times this.
+  confidence_power: 2.0   # The surest of many episodes overrates itself, so its confidence is squared.
   step_factor: 0.85       # A planner's program that fits has this confidence to the power of its length.
 
 env:

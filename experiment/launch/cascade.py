@@ -7,7 +7,7 @@ from itertools import islice
 from typing import Annotated, Any
 
 import numpy as np
-from pydantic import Field, NonNegativeInt
+from pydantic import Field, NonNegativeInt, PositiveFloat
 
 from arcbase.agents.interface import Fraction
 from arcbase.agents.solver import Solver
@@ -29,6 +29,7 @@ class Cascade(Solver):
 
     stages: Annotated[tuple[tuple[str, ...], ...], Field(min_length=1)]
     enough_confidence: Fraction
+    confidence_power: PositiveFloat
     step_factor: Fraction
     openings: NonNegativeInt
     opening_factor: Fraction
@@ -75,7 +76,7 @@ class Cascade(Solver):
             own: list[Attempt] = []
             for answer in self._answers(stage, task, seed):
                 # One policy's answers are no independent evidence, so the surest counts.
-                own = merged([*own, *(self._rated(x, stage) for x in answer.attempts)], max)
+                own = merged([*own, *self._rated(answer.attempts, stage)], max)
                 best, tries = merged([*found, *own], _either), tries + (answer.tries or 0)
                 if best and (best[0].confidence or 0) >= self.enough_confidence:
                     return Answer(best, tries=tries)
@@ -99,13 +100,15 @@ class Cascade(Solver):
             ]
             yield answer._replace(attempts=longer)
 
-    def _rated(self, attempt: Attempt, stage: int) -> Attempt:
+    def _rated(self, attempts: Sequence[Attempt], stage: int) -> Iterator[Attempt]:
         """A policy with no confidence of its own is trusted where it fits, and with few steps."""
-        chance = attempt.confidence
-        if chance is None:
-            steps = len(attempt.program or ())
-            chance = bool(attempt.fits) * self.step_factor**steps
-        return attempt._replace(confidence=chance, metrics={"stage": stage})
+        for rank, attempt in enumerate(attempts, 1):
+            if attempt.confidence is None:
+                steps = len(attempt.program or ())
+                chance = bool(attempt.fits) * self.step_factor**steps / rank**2
+            else:
+                chance = attempt.confidence**self.confidence_power
+            yield attempt._replace(confidence=chance, metrics={"stage": stage})
 
 
 def merged(attempts: Sequence[Attempt], combine: Callable[[float, float], float]) -> list[Attempt]:
