@@ -13,7 +13,7 @@ WAYS = {
 TABLES = {
     "fine_tuning": on_tests(
         "Test-time RL, beside more episodes of the frozen policy",
-        dict.fromkeys(WAYS.values(), range(3)),
+        dict.fromkeys(WAYS.values(), range(1)),
     )
 }
 
@@ -23,7 +23,6 @@ def fine_tuning(rows: list[Row]) -> str:
         {
             "The rule policy, with hand-made features": name,
             "Mini-untouched": percents(runs),
-            "By seed": ", ".join(percents([run]) for run in runs),
             "Core-seconds a task": f"{seconds_a_task(runs):.2f}",
         }
         for name, runs in named(WAYS, rows).items()

@@ -8,7 +8,7 @@ env:
   training:
     more_scenarios: [Mini-dev]
     canvas: 20
-    pay_for: fit  # results/arc-task.md compares the held-out reward.
+    pay_for: fit  # docs/arc-task.md says why.
 evaluation:
   scenario: AGI1-dev
 arch:
