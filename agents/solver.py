@@ -56,8 +56,8 @@ class Solver:
     def stop(self) -> None:
         """The loop needs no more answers, and waits for those under way."""
 
-    def __call__(self, task: Task, seed: int) -> Sequence[Attempt]:
-        """The best first. The task has no test outputs, and the seed is the task's own."""
+    def __call__(self, task: Task, seed: int) -> Any:
+        """Attempts, the best first. The task has no test outputs, and the seed is its own."""
         raise NotImplementedError
 
 

@@ -91,7 +91,7 @@ def listed(phrases: Sequence[str]) -> str:
     """A long list is folded: "a b; a c" becomes "a {b|c}"."""
     rows = [(*re.split(r"([\w'-]+)", phrase),) for phrase in phrases]  # Words are at odd places.
     for place in range(1, max(map(len, rows)), 2) if len(rows) > _LONG_LIST else ():
-        groups = defaultdict(list)
+        groups: dict[tuple, list[str]] = defaultdict(list)
         for row in rows:
             groups[row[:place], row[place + 1 :]] += row[place : place + 1]
         rows = [

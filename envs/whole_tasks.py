@@ -59,7 +59,7 @@ class WholeTaskSettings(EnvSettings):
         if (function := self._reward.function) is None:
             return built_in_reward
         kinds = "f4", "i4", "i4", "f4", "f4", "?", "?", "?"
-        outcome = Outcome(*(jax.ShapeDtypeStruct((), kind) for kind in kinds))
+        outcome = Outcome._make(jax.ShapeDtypeStruct((), kind) for kind in kinds)
         try:
             result = jax.eval_shape(lambda x: jnp.float32(function(x, weights)), outcome)
         except Exception as error:

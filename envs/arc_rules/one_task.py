@@ -1,6 +1,7 @@
 """The training environment of one task, padded so that tasks share a compiled program."""
 
 from itertools import cycle, islice
+from typing import Any
 
 import numpy as np
 
@@ -23,11 +24,11 @@ def for_fine_tuning(settings: RulesConfig, task: Task) -> Built | None:
     table = RuleTable.of([*islice(cycle(params.problems), _PROBLEMS)], _WORDS)
     spare = MAX_VIEWS * settings.training.held_out - len(table.first_word)
 
-    def padded(rows: np.ndarray) -> np.ndarray:
+    def padded(rows: np.ndarray) -> Any:
         return np.pad(rows, [(0, spare)] + [(0, 0)] * (rows.ndim - 1))
 
     table = table._replace(**{name: padded(getattr(table, name)) for name in _BY_SHEET})
     if table.num_words.max() <= _SMALL_SHEET:
-        table = table._replace(places=np.arange(_SMALL_SHEET, dtype=np.int32))
+        table = table._replace(places=table.places[:_SMALL_SHEET])
     params.table = table
     return env, params

@@ -80,8 +80,9 @@ def openings(
 
     Those that leave the demonstrations solved, or as an earlier one did, are skipped.
     """
-    pairs, shown = task.demonstrations + task.tests, len(task.demonstrations)
-    seen = {(*(grid_key(pair.output) for pair in task.demonstrations),)}
+    pairs: Any = task.demonstrations + task.tests
+    shown = len(task.demonstrations)
+    seen = {(*(grid_key(pair.output) for pair in pairs[:shown]),)}
     for lines in dict.fromkeys(map(_to_first_rule, programs)):
         if not lines:
             continue
@@ -99,7 +100,8 @@ def _to_first_rule(lines: Sequence[str]) -> tuple[str, ...]:
 
 def _run(inputs: Sequence[Any], lines: Sequence[str], families: Sequence[str]) -> Iterator[list]:
     """The grids after each line. A grid is None once it lacks what a view takes."""
-    view, rules, grids = View(0), (), [*inputs]
+    view, grids = View(0), [*inputs]
+    rules: tuple[Rule, ...] = ()
     for number, typed in enumerate(lines, 1):
         line = re.sub('"(.*?)"', r"“\1”", typed).replace("->", "→")
         present = [grid for grid in inputs if grid is not None]
@@ -136,7 +138,7 @@ def _view(view: View, line: str, inputs: Sequence[Grid]) -> View:
         height, width = _length(*parts.groups()[:5]), _length(*parts.groups()[5:10])
         view = view._replace(height=height, width=width, layer=parts[11] or view.layer)
         try:
-            layers = [x[0] for x in map(view, inputs) if x]
+            layers = [viewed[0] for grid in inputs if (viewed := view(grid))]
         except KeyError as error:
             raise InputError(f"There is no measure or layer {error}.") from None
         if any(layer.dtype != np.int8 for layer in layers):
@@ -172,13 +174,12 @@ def _rule(where: str | None, paint: str, features: Features) -> Rule:
                 if parts := re.fullmatch("(.+?) " + verb.format(f"{_UNQUOTED}(.+)"), words):
                     subject, value, *_ = *parts.groups(), "0"
                     if test == "has":
-                        found = feature(subject, np.uint16), test, feature(value, np.int8)
-                    else:
-                        other = int(value) if re.fullmatch(_NUMBER, value) else feature(value)
-                        found = feature(subject), test, other
-                    return Condition(*found, bool(holds))
-        verbs = ", ".join(verb.format("X") for both in VERBS.values() for verb in both)
-        raise InputError(f"'{words}' is no condition. Name a feature, and then one of: {verbs}.")
+                        name, colour = feature(subject, np.uint16), feature(value, np.int8)
+                        return Condition(name, test, colour, bool(holds))
+                    other = int(value) if re.fullmatch(_NUMBER, value) else feature(value)
+                    return Condition(feature(subject), test, other, bool(holds))
+        known = ", ".join(verb.format("X") for both in VERBS.values() for verb in both)
+        raise InputError(f"'{words}' is no condition. Name a feature, and then one of: {known}.")
 
     conditions = (*map(condition, re.split(_AND, where)),) if where else ()
     if not (table := re.fullmatch(rf"by (.+?) \({_UNQUOTED}(.*)\)", paint)):

@@ -1,13 +1,15 @@
-"""An episode under way, as people read it. Each state is one episode's, as NumPy arrays."""
+"""An episode under way, as people read it. Each state is one episode's `State`, as NumPy arrays."""
+
+from typing import Any
 
 from arcbase.envs.arc_rules import programs
-from arcbase.envs.arc_rules.environment import RulesEnv, Situation, State
+from arcbase.envs.arc_rules.environment import RulesEnv, Situation
 from arcbase.envs.arc_rules.features.rules import Condition, Program, Rule
 from arcbase.envs.arc_rules.programs import Phase
 from arcbase.envs.tasks.files import Pair, Task
 
 
-def action_names(env: RulesEnv, state: State) -> list[str]:
+def action_names(env: RulesEnv, state: Any) -> list[str]:
     """In the words of programs. An action that the mask rules out has an empty name."""
     offers, phase = env.params.problems[state.problem].offers, Situation(*state.situation).phase
     sheet, inputs = offers[state.view].sheet, [pair.input for pair in _pairs(env, state)]
@@ -28,7 +30,7 @@ def action_names(env: RulesEnv, state: State) -> list[str]:
     return [name(action, x) if allowed[action] else "" for action, x in enumerate(choices)]
 
 
-def pairs_now(env: RulesEnv, state: State) -> list[Pair]:
+def pairs_now(env: RulesEnv, state: Any) -> list[Pair]:
     """Each grid as the rules so far leave it, with its output if that is shown."""
     problem, pairs = env.params.problems[state.problem], _pairs(env, state)
     grids = [pair.input for pair in pairs]
@@ -42,6 +44,6 @@ def most_pairs(env: RulesEnv) -> int:
     return max(len(task.demonstrations + task.tests) for task in env.tasks)
 
 
-def _pairs(env: RulesEnv, state: State) -> tuple[Pair, ...]:
+def _pairs(env: RulesEnv, state: Any) -> tuple[Pair, ...]:
     task: Task = next(task for task in env.tasks if task.name == env.names[state.problem])
     return task.demonstrations + task.tests

@@ -50,7 +50,8 @@ class TaskConfig(WholeTaskSettings):
         if not (fitting := [task for task in fitting if task.demonstrations]):
             raise InputError(f"No demonstration to train on fits a canvas of {canvas}.")
         fields = self._fields(canvas, self.training.demonstrations, fitting)
-        return TrainingEnv(*fields, self.training), TaskTable.of(fitting, canvas)
+        env = TrainingEnv(*fields, self.training)  # type: ignore[call-arg]
+        return env, TaskTable.of(fitting, canvas)
 
     def for_evaluation(self, tasks: Sequence[Task], canvas: int) -> Built:
         return self._as_they_are(tasks, self._answer_canvas(tasks), 6)

@@ -45,7 +45,7 @@ def _digest(image: Image) -> Array:
     """The planes are added first, because XLA splits a sum of over 32 words into slow passes."""
     places = mix(jnp.arange(1, image.shape[-2] * image.shape[-1] + 1, dtype=np.uint32))
     planes = jnp.unstack(image, axis=-2)
-    return sum(map(mix, map(jnp.add, planes, places.reshape(4, -1)))).sum(-1)
+    return jnp.sum(sum(map(mix, map(jnp.add, planes, places.reshape(4, -1)))), -1)
 
 
 def _of_grids(scene: Scene, output: Image) -> Array:

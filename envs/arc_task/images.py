@@ -119,4 +119,4 @@ def resample(image: Image, rows: Array, columns: Array) -> Image:
     words = settle(jnp.where(rows >= 0, image.at[:, rows].get(mode="clip"), 0))
     sources = settle(jnp.uint32(columns & 31))  # Bit 31 is never set.
     # A column at a time, every word shifts alike, which is faster than a reduction over them.
-    return settle(sum((words >> source & 1) << j for j, source in enumerate(sources)))
+    return settle(jnp.uint32(sum((words >> x & 1) << j for j, x in enumerate(sources))))

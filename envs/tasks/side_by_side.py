@@ -29,7 +29,7 @@ def pairs_pixels(pairs: Sequence[Pair], columns: int) -> np.ndarray:
     """Each grid above its output. The size does not depend on the pairs, as a video needs."""
     image = np.full((2, _TILE, columns, _TILE, 3), 255, np.uint8)
     for column, pair in enumerate(pairs):
-        for row, grid in enumerate(pair[: 1 + (pair.output is not None)]):
+        for row, grid in enumerate(x for x in pair if x is not None):
             tile = pixels(grid, (_TILE - 8) // max(grid.shape))
             image[row, : tile.shape[0], column, : tile.shape[1]] = tile
     return image.reshape(2 * _TILE, -1, 3)

@@ -122,7 +122,7 @@ def migrated_arrays[T](arrays: Mapping[str, T]) -> dict[str, T]:
         if (correct := found.get("totals.episodes.correct")) is not None:
             found.setdefault("totals.episodes.fits", correct)
             for group in ("submit", "look", *format_3_operations()):
-                found.setdefault(f"totals.diagnostics.operations.{group}", correct * 0)  # type: ignore[operator]
+                found.setdefault(f"totals.diagnostics.operations.{group}", np.zeros_like(correct))  # type: ignore[arg-type]
     return found
 
 

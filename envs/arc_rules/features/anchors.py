@@ -40,7 +40,8 @@ def _of_anchor(grid: Grid, background: int, cells: np.ndarray) -> list[Grid]:
     def first(colours: np.ndarray) -> np.ndarray:
         return np.take_along_axis(colours, (colours != background).argmax(0)[None], 0)[0]
 
-    (rows, columns), (row, column) = box_of(cells), np.indices(grid.shape)
+    rows, columns = box_of(cells)
+    row, column = np.arange(len(grid))[:, None], np.arange(grid.shape[1])
     down, across = rows.start + rows.stop - 1 - row, columns.start + columns.stop - 1 - column
     mirrors = [read(grid, y, x, background) for y in (row, down) for x in (column, across)]
     behind = np.where(passed[-1], first(ahead)[[1, 0, 3, 2]], background)

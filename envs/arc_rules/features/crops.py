@@ -68,12 +68,11 @@ def _choices(objects: Objects, background: int) -> dict[str, int]:
 def _overlaid(grid: Grid, background: int, objects: Objects) -> Grid:
     """The objects on top of each other, centred."""
     parts = [grid[box] for box in objects.boxes[:30]]
-    shape = np.max([part.shape for part in parts], 0)
-    corners = ((shape - part.shape) // 2 for part in parts)
-    placing = zip(parts, corners, strict=True)
-    return overlay(
-        (placed(x, (*shape,), top, left, background) for x, (top, left) in placing), background
+    height, width = shape = max(map(len, parts)), max(len(part.T) for part in parts)
+    centred = (
+        placed(x, shape, (height - len(x)) // 2, (width - len(x.T)) // 2, background) for x in parts
     )
+    return overlay(centred, background)
 
 
 def _squeezed(grid: Grid) -> Grid:

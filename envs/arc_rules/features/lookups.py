@@ -43,7 +43,7 @@ def fit_lookups(
                 continue
             if most > _MOST_ENTRIES:  # Only wrong cells' keys can gain, so the others share a code.
                 needed = np.bincount(code[wrong], minlength=most + 1) > 0
-                if (most := np.count_nonzero(needed)) > 2 * _MOST_ENTRIES:
+                if (most := int(needed.sum())) > 2 * _MOST_ENTRIES:
                     continue
                 code = (needed * needed.cumsum())[code]
             best = gains(code, most + 1).max(0)

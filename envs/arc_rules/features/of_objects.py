@@ -89,7 +89,7 @@ def _among_others(background: int, objects: Objects) -> Features:
     """From the boxes of the other objects that are drawn."""
     first, last = objects.edges[::2].T, objects.edges[1::2].T
     gaps = np.maximum(first - last[:, None], first[:, None] - last).clip(0)  # [own, other, 2]
-    colours = np.uint16(1) << np.uint16(objects.colour)
+    colours = np.uint16(1) << objects.colour.astype(np.uint16)
     others = (objects.colour[:, None] != objects.colour) & (objects.colour != background)
     nearest = np.where(others, gaps.sum(-1), 99).argmin(1)
     in_line = np.bitwise_or.reduce(colours[:, None] * (others[..., None] & (gaps == 0)), 1)

@@ -130,7 +130,7 @@ def likely_views(
 
 
 @cached
-def _measures(grid: Grid, background: int, shape: tuple[int, int]) -> dict[str, int]:
+def _measures(grid: Grid, background: int, shape: tuple[int, ...]) -> dict[str, int]:
     sides = {"height": shape[0], "width": shape[1]}
     numbers = sides | {"input's height": grid.shape[0], "input's width": grid.shape[1]}
     numbers |= {"shorter side": min(shape), "longer side": max(shape)}

@@ -51,7 +51,7 @@ _BUILT_IN: dict[Callable[[Scene], Any], int] = {
 }
 GROUPS = tuple(function.__name__ for function in _BUILT_IN)
 # The values that a user's function gets for an argument of this name, and their words.
-_ARGUMENTS = {
+_ARGUMENTS: dict[str, dict[str, Any]] = {
     "colour": {name: colour for colour, name in enumerate(NAMES)},
     "direction": dict(zip(images.WAYS, map(tuple, images.STEPS.tolist()), strict=True)),
 }
