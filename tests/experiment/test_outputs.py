@@ -53,7 +53,7 @@ OTHER_ARGUMENTS = {
     *("where", "rows", "columns", "best_on", "on", "folder"),
     *("run", "runs", "overrides", "checkpoint", "seed", "episodes", "task", "pair", "custom"),
     *("metric", "label", "baseline", "x", "width", "scenario", "count", "canvas", "table"),
-    *("file", "files", "recordings", "id"),
+    *("file", "files", "recordings", "id", "env"),
 }
 
 

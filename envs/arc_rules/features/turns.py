@@ -10,10 +10,11 @@ from arcbase.envs.tasks.numpy_grids import ORIENTATIONS, Grid, tally
 
 _TURNS = [*ORIENTATIONS.values()]
 _BACK = 0, 1, 2, 3, 4, 6, 5, 7
+_TRANSPOSED = 4
 _LEAST_GAIN = 0.25
-# What each orientation makes of a step (up, left).
-_ACROSS = np.array([(1, 1), (1, -1), (-1, 1), (-1, -1)])
-_STEPS = np.array([*map(np.diag, _ACROSS), *(np.diag(x)[::-1] for x in _ACROSS)])
+# For each orientation, the matrix that turns a step (up, left).
+_SIGNS = np.array([(1, 1), (1, -1), (-1, 1), (-1, -1)])
+_STEPS = np.array([*map(np.diag, _SIGNS), *(np.diag(x)[::-1] for x in _SIGNS)])
 
 
 def turned(grid: Grid, orientation: int) -> Grid:
@@ -31,20 +32,14 @@ def turns(grid: Grid, background: int) -> dict[str, int]:
     colours = {"the commonest colour": likeliest(counts, background)}
     colours |= {"the rarest colour": rarest(counts, background)}
     colours |= {name: np.array(colour) for colour, name in enumerate(NAMES)}
-    across, down = (
-        ((x[:, 1:] == x[:, :-1]) & (x[:, 1:] != background)).sum() for x in (grid, grid.T)
-    )
-    return {
-        "": 0,
-        "it is wider than tall": 4 * (len(grid) > len(grid.T)),
-        "its lines lie across": 4 * int(down > across),
-        **{
-            f"{name} is at the top": int(
-                (_STEPS @ _lean(grid == x, everywhere) @ (1000, 1)).argmax()
-            )
-            for name, x in colours.items()
-        },
-    }
+    drawn = np.where(grid == background, np.nan, grid)  # NaN equals nothing.
+    across, down = ((x[:, 1:] == x[:, :-1]).sum() for x in (drawn, drawn.T))
+    found = {"": 0, "it is wider than tall": _TRANSPOSED * (len(grid) > len(grid.T))}
+    found["its lines lie across"] = _TRANSPOSED * int(down > across)
+    for name, colour in colours.items():
+        up, left = (_STEPS @ _lean(grid == colour, everywhere)).T
+        found[f"{name} is at the top"] = int((1000 * up + left).argmax())
+    return found
 
 
 def likely_turn(
@@ -56,9 +51,8 @@ def likely_turn(
     def agreement(turn: str) -> float:
         """The mean product of two demonstrations' leanings."""
         own = np.array([leanings[ways[turn]] for leanings, ways in each])
-        return (np.square(own.sum(0)).sum() - np.square(own).sum()) / max(
-            1, len(own) * (len(own) - 1)
-        )
+        products = np.square(own.sum(0)).sum() - np.square(own).sum()
+        return products / max(1, len(own) * (len(own) - 1))
 
     best = max(each[0][1], key=agreement)
     gain = agreement(best) - agreement("")
