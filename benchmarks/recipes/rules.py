@@ -12,7 +12,7 @@ from recipes.task_level import SETS, UNTRAINED, run_of, table_by_set
 
 _POLICY, _MAIN_SETS, _SURE = "experiment=rules_policy", SETS[::2], 0.8
 WAYS = {
-    "The rule policy, then the planner": ("experiment=solve", _MAIN_SETS),
+    "Two stages of rules, then the planner": ("experiment=solve", _MAIN_SETS),
     "The rule policy, 32 episodes": (_POLICY, SETS),
 }
 CONTROLS = {
