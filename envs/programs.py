@@ -39,7 +39,7 @@ def one_task(given: str | Path | Mapping[str, Any]) -> Task:
     if isinstance(given, Mapping):
         name, tasks = "This dict", tasks_in_memory(given)
     else:
-        name, on_disk = str(given), Path(given).suffix == ".json"
+        name, on_disk = str(given), Path(given).suffix.lower() in (".json", ".jsonl")
         tasks = [
             *load_scenario(Scenario(name="Custom", path=name) if on_disk else Scenario(name=name))
         ]

@@ -149,3 +149,9 @@ def test_accuracy_is_of_the_attempts_that_the_test_scores_are_of():
     overall, per_task = _with_episodes(fit, played)
     assert overall == {"accuracy": 1, "task_accuracy": 1, "episode_accuracy": 0}
     assert per_task == {"a": {"accuracy": 1, "episode_accuracy": 0}}
+
+
+@pytest.mark.parametrize("name", ["task.json", "TASK.JSON", "task.jsonl"])
+def test_a_task_is_read_from_a_file_whatever_the_case_of_its_ending(tmp_path, name):
+    (tmp_path / name).write_text(json.dumps(BLUE_TO_RED))
+    assert run_program(RIGHT["arc_rules"], tmp_path / name, **FEW["arc_rules"]).correct
