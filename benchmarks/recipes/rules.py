@@ -10,9 +10,9 @@ from measuring import Row
 from recipes.heldout import on_tests
 from recipes.task_level import SETS, UNTRAINED, run_of, table_by_set
 
-_POLICY, _MAIN_SETS, _SURE = "experiment=rules_policy", SETS[::2], 0.8
+_POLICY, _SURE = "experiment=rules_policy", 0.8
 WAYS = {
-    "Two stages of rules, then the planner": ("experiment=solve", _MAIN_SETS),
+    "Two stages of rules, then the planner": ("experiment=solve", SETS[:3]),
     "The rule policy, 32 episodes": (_POLICY, SETS),
 }
 CONTROLS = {
