@@ -11,6 +11,7 @@ from arcbase.envs.errors import InputError
 from arcbase.envs.families import EnvSettings
 from arcbase.envs.registry import parse_env
 from arcbase.envs.tasks.files import MAX_SIDE, Task, tasks_in_memory, valid_text
+from arcbase.envs.tasks.paths import is_json
 from arcbase.envs.tasks.program_replays import ProgramReplay
 from arcbase.envs.tasks.scenarios import Scenario, load_scenario
 
@@ -39,7 +40,7 @@ def one_task(given: str | Path | Mapping[str, Any]) -> Task:
     if isinstance(given, Mapping):
         name, tasks = "This dict", tasks_in_memory(given)
     else:
-        name, on_disk = str(given), Path(given).suffix.lower() in (".json", ".jsonl")
+        name, on_disk = str(given), is_json(Path(given))
         tasks = [
             *load_scenario(Scenario(name="Custom", path=name) if on_disk else Scenario(name=name))
         ]

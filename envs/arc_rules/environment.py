@@ -26,7 +26,7 @@ from arcbase.envs.interface import TimeStep
 from arcbase.envs.rows import one_by_one
 from arcbase.envs.spaces import ArraySpace, DictSpace, Discrete
 from arcbase.envs.tasks.attempts import Attempt, TaskEnvironment
-from arcbase.envs.tasks.files import MAX_SIDE, Task
+from arcbase.envs.tasks.files import MAX_SIDE, Pair, Task
 from arcbase.envs.tasks.program_replays import ProgramReplay
 from arcbase.envs.whole_tasks import Outcome, RewardFunction
 
@@ -243,12 +243,16 @@ class RulesEnv(TaskEnvironment):
     def episode_names(self) -> tuple[str, ...]:
         return self.names
 
+    def pairs_of(self, problem: int) -> tuple[Pair, ...]:
+        """The demonstrations of its task, and then the test inputs."""
+        task = next(task for task in self.tasks if task.name == self.names[problem])
+        return task.demonstrations + task.tests
+
     def attempt(self, outcome: Any) -> Attempt:
         problem = self.params.problems[outcome["problem"]]
         sheet = problem.offers[outcome["program"][0, 1]].sheet
         grids = programs.grids_of(sheet, outcome["colours"])[problem.num_demonstrations :]
-        task = next(x for x in self.tasks if x.name == self.names[outcome["problem"]])
-        inputs = [pair.input for pair in task.demonstrations + task.tests]
+        inputs = [pair.input for pair in self.pairs_of(outcome["problem"])]
         program = programs.program_of(problem, outcome["program"])
         words = programs.in_words(program, inputs, self.families)
         own, steps = float(outcome["metrics"]["progress"]), (outcome["program"][:, 0] >= 0).sum()

@@ -6,13 +6,13 @@ from arcbase.envs.arc_rules import programs
 from arcbase.envs.arc_rules.environment import RulesEnv, Situation
 from arcbase.envs.arc_rules.features.rules import Condition, Program, Rule
 from arcbase.envs.arc_rules.programs import Phase
-from arcbase.envs.tasks.files import Pair, Task
+from arcbase.envs.tasks.files import Pair
 
 
 def action_names(env: RulesEnv, state: Any) -> list[str]:
     """In the words of programs. An action that the mask rules out has an empty name."""
     offers, phase = env.params.problems[state.problem].offers, Situation(*state.situation).phase
-    sheet, inputs = offers[state.view].sheet, [pair.input for pair in _pairs(env, state)]
+    sheet, inputs = offers[state.view].sheet, [pair.input for pair in env.pairs_of(state.problem)]
 
     def name(action: int, choice: int) -> str:
         if phase == Phase.VIEW:
@@ -32,7 +32,7 @@ def action_names(env: RulesEnv, state: Any) -> list[str]:
 
 def pairs_now(env: RulesEnv, state: Any) -> list[Pair]:
     """Each grid as the rules so far leave it, with its output if that is shown."""
-    problem, pairs = env.params.problems[state.problem], _pairs(env, state)
+    problem, pairs = env.params.problems[state.problem], env.pairs_of(state.problem)
     grids = [pair.input for pair in pairs]
     if state.steps:
         grids = programs.grids_of(problem.offers[state.view].sheet, state.colours)
@@ -42,8 +42,3 @@ def pairs_now(env: RulesEnv, state: Any) -> list[Pair]:
 
 def most_pairs(env: RulesEnv) -> int:
     return max(len(task.demonstrations + task.tests) for task in env.tasks)
-
-
-def _pairs(env: RulesEnv, state: Any) -> tuple[Pair, ...]:
-    task: Task = next(task for task in env.tasks if task.name == env.names[state.problem])
-    return task.demonstrations + task.tests

@@ -30,7 +30,7 @@ def json_files(folder: Path) -> list[Path]:
     """The .json and .jsonl files below a folder, in order of their paths."""
     found = []
     for path in sorted(_files_below(folder)):
-        if _is_json(path):
+        if is_json(path):
             found.append(path)
         elif not path.exists():
             leave_out(path, "it is a broken link")
@@ -44,7 +44,7 @@ def solution_files(files: Iterable[Path]) -> dict[Path, list[Path]]:
 
     Failing a namesake, it gets those that differ by a copy's mark, and are no other's namesake.
     """
-    names = {file: file.with_name(file.stem.lower()) for file in files if _is_json(file)}
+    names = {file: file.with_name(file.stem.lower()) for file in files if is_json(file)}
     challenges = {name: file for file, name in names.items() if "challenge" in name.name}
     exact: dict[Path, list[Path]] = defaultdict(list)
     copies: dict[str, list[Path]] = defaultdict(list)
@@ -55,7 +55,7 @@ def solution_files(files: Iterable[Path]) -> dict[Path, list[Path]]:
     return {file: exact[name] or copies[_unmarked(name)] for name, file in challenges.items()}
 
 
-def _is_json(path: Path) -> bool:
+def is_json(path: Path) -> bool:
     return path.suffix.lower() in (".json", ".jsonl")
 
 

@@ -121,8 +121,6 @@ def migrated_arrays[T](arrays: Mapping[str, T]) -> dict[str, T]:
                 found.setdefault(state + new, np.zeros_like(found[state + like]))  # type: ignore[arg-type]
         if (correct := found.get("totals.episodes.correct")) is not None:
             found.setdefault("totals.episodes.fits", correct)
-            for group in ("submit", "look", *format_3_operations()):
-                found.setdefault(f"totals.diagnostics.operations.{group}", np.zeros_like(correct))  # type: ignore[arg-type]
     return found
 
 
