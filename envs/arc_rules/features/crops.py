@@ -42,15 +42,19 @@ def crops(grid: Grid, background: int) -> dict[str, Grid]:
         objects = find_objects(grid, background, kind)
         if kind in ("object", "panel"):
             found[f"{kind}s overlaid"] = _overlaid(grid, background, objects)
-        for name, index in _choices(objects, background).items():
-            down, across = objects.boxes[index]
-            found[f"{kind} {name}"] = grid[down, across]
-            found[f"inside of {kind} {name}"] = grid[down, across][1:-1, 1:-1]
-            found[f"{kind} {name}, alone"] = objects.cut_out(grid, index, background)
-            found[f"{kind} {name}, with a margin"] = grid[
-                max(0, down.start - 1) : down.stop + 1, max(0, across.start - 1) : across.stop + 1
-            ]
+        chosen = _choices(objects, background)
+        parts = {index: _parts(grid, background, objects, index) for index in {*chosen.values()}}
+        for name, index in chosen.items():
+            own = f"{kind} {name}"
+            names = own, f"inside of {own}", f"{own}, alone", f"{own}, with a margin"
+            found.update(zip(names, parts[index], strict=True))
     return {name: crop for name, crop in found.items() if crop.size}
+
+
+def _parts(grid: Grid, background: int, objects: Objects, index: int) -> tuple[Grid, ...]:
+    down, across = box = objects.boxes[index]
+    wider = grid[max(0, down.start - 1) : down.stop + 1, max(0, across.start - 1) : across.stop + 1]
+    return grid[box], grid[box][1:-1, 1:-1], objects.cut_out(grid, index, background), wider
 
 
 def _choices(objects: Objects, background: int) -> dict[str, int]:
@@ -58,11 +62,11 @@ def _choices(objects: Objects, background: int) -> dict[str, int]:
     area, drawn = objects.measures["area"], objects.colour != background
     scores = {f"of colour {c}": objects.colour == c for c in np.unique(objects.colour)}
     scores |= {f"with most of {c}": objects.counts[:, c] for c in COLOURS[objects.counts.any(0)]}
-    chosen = {name: (1000 * score + area).argmax() for name, score in scores.items()}
-    for name, values in objects.measures.items():
-        for word, sign in (("most", 1), ("least", -1)):
-            chosen[f"with {word} {name}"] = (10**7 * drawn + 1000 * sign * values + area).argmax()
-    return chosen
+    measures = np.array([*objects.measures.values()])
+    both = 10**4 * drawn + np.hstack([measures, -measures]).reshape(-1, len(area))
+    names = [*scores, *(f"with {word} {x}" for x in objects.measures for word in ("most", "least"))]
+    chosen = (1000 * np.vstack([*scores.values(), both]) + area).argmax(1)
+    return dict(zip(names, chosen.tolist(), strict=True))
 
 
 def _overlaid(grid: Grid, background: int, objects: Objects) -> Grid:

@@ -55,18 +55,23 @@ def _slid(grid: Grid, background: int, objects: Objects, steps: np.ndarray) -> G
     """Each object takes its step, int[N, 2], until it is blocked. Those in front go first."""
     if len(steps) > _MOST_OBJECTS or not steps.any():
         return grid
-    walled = np.pad(grid, 1, constant_values=-1)
-    cells, width = walled.ravel(), walled.shape[1]
+    # Each set of cells is an integer, with a bit for each cell of the grid in a frame.
+    frame = len(grid) + 2, grid.shape[1] + 2
+    labels = placed(objects.labels, frame, 1, 1, -1).ravel()
+    cells = placed(grid, frame, 1, 1, -1).ravel()
+    sets = np.vstack([labels == np.arange(len(steps))[:, None], cells != background])
+    *bodies, taken = (int.from_bytes(x, "little") for x in np.packbits(sets, 1, "little"))
+    strides, shifts = (steps @ (frame[1], 1)).tolist(), np.zeros(len(steps), int)
     fronts = np.maximum(objects.edges[::2].T * steps, objects.edges[1::2].T * steps).sum(1)
-    for index in np.argsort(-fronts, kind="stable"):
-        if stride := steps[index] @ (width, 1):
-            rows, columns = np.nonzero(objects.labels == index)
-            places = (rows + 1) * width + columns + 1
-            colours, cells[places] = cells[places], background
-            path = places + stride * np.arange(1, max(walled.shape))[:, None]
-            free = (cells.take(path, mode="clip") == background).all(1)
-            cells[places + stride * free.argmin()] = colours
-    return walled[1:-1, 1:-1]
+    for index in np.argsort(-fronts, kind="stable").tolist():
+        body, stride, shift = bodies[index], strides[index], 0
+        taken &= ~body
+        while stride and not taken & (ahead := body << stride if stride > 0 else body >> -stride):
+            body, shift = ahead, shift + stride
+        taken, shifts[index] = taken | body, shift
+    places, result = np.flatnonzero(labels >= 0), np.full_like(cells, background)
+    result[places + shifts[labels[places]]] = cells[places]
+    return result.reshape(frame)[1:-1, 1:-1]
 
 
 def _towards(objects: Objects, draws: np.ndarray) -> np.ndarray:
