@@ -24,6 +24,7 @@ from arcbase.envs.arc_rules.programs import Phase
 from arcbase.envs.arc_rules.replays import replay_of
 from arcbase.envs.arc_rules.sheets import MAX_VIEWS, NONE
 from arcbase.envs.arc_rules.table import Counts, RuleParams, RuleTable
+from arcbase.envs.cores import on_own_core
 from arcbase.envs.interface import TimeStep
 from arcbase.envs.rows import one_by_one
 from arcbase.envs.spaces import ArraySpace, DictSpace, Discrete
@@ -306,7 +307,7 @@ class RulesEnv(WholeTaskEnv):
         return Attempt(grids, words, fits, metrics={"progress": own}, cost=(-own, int(steps)))
 
     def replay(self, task: Task, program: Sequence[str]) -> ProgramReplay:
-        return replay_of(task, program, self.families)
+        return on_own_core(replay_of, task, program, self.families)
 
     def summarise(self, means: Mapping[str, float]) -> dict[str, float | None]:
         return {"accuracy" if name == "correct" else name: x for name, x in means.items()}

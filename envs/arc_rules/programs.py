@@ -4,14 +4,14 @@ replays.py reads the words back.
 """
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from enum import IntEnum
-from itertools import islice
+from functools import cache
 
 import numpy as np
 
 from arcbase.envs.arc_rules.features.objects import KINDS, find_objects, form_of
-from arcbase.envs.arc_rules.features.rules import Condition, Lookup, Program, Rule, describe
+from arcbase.envs.arc_rules.features.rules import Condition, Lookup, Program, Rule, feature_types
 from arcbase.envs.arc_rules.features.views import Length, View
 from arcbase.envs.arc_rules.sheets import WORD, Problem, Sheet
 from arcbase.envs.tasks.drawing import NAMES
@@ -60,11 +60,8 @@ def program_of(problem: Problem, steps: np.ndarray) -> Program:
             rules.append([choice])
         elif phase == Phase.CONDITION:
             rules[-1].append(choice)
-    result = _painted(sheet, rules)
-    while True:
-        same = (x for x in _shorter(rules) if np.array_equal(_painted(sheet, x), result))
-        if (shorter := next(same, None)) is None:
-            break
+    result = (painted := _painter(sheet))(rules)
+    while (shorter := next((x for x in _shorter(rules) if painted(x) == result), None)) is not None:
         rules = shorter
 
     def condition(choice: int) -> Condition:
@@ -81,15 +78,23 @@ def _shorter(rules: Choices) -> Iterator[Choices]:
             yield [*rules[:place], rule[:index] + rule[index + 1 :], *rules[place + 1 :]]
 
 
-def _painted(sheet: Sheet, rules: Choices) -> np.ndarray:
+def _painter(sheet: Sheet) -> Callable[[Choices], int]:
+    """It gives the bits of the colours that some rules leave, as one integer, which is quickest."""
     live, _, _, colours, holds = sheet.words
-    result = colours[..., 0].T
-    for colouring, *conditions in rules:
-        where = live
-        for choice in conditions:
-            where = where & (~holds[:, choice // 2] if choice % 2 else holds[:, choice // 2])
-        result = result ^ (result ^ colours[..., colouring].T) & where
-    return result
+    paint = cache(lambda index: int.from_bytes(colours[..., index].tobytes()))
+    test = cache(lambda index: int.from_bytes(holds[:, index].repeat(4).tobytes()))
+    everywhere = int.from_bytes(live.repeat(4).tobytes())
+
+    def painted(rules: Choices) -> int:
+        result = paint(0)
+        for colouring, *conditions in rules:
+            where = everywhere
+            for choice in conditions:
+                where &= ~test(choice // 2) if choice % 2 else test(choice // 2)
+            result ^= (result ^ paint(colouring)) & where
+        return result
+
+    return painted
 
 
 def in_words(
@@ -156,13 +161,12 @@ def feature_words(feature: str) -> str:
 
 def _table(table: Lookup, view: View, inputs: Sequence[Grid], families: Iterable[str]) -> str:
     drawn = any(key.endswith(_FORMS) for key in table.keys)
-    viewed = ((*own, view.background_of(x)) for x in inputs if (own := view(x)))
-    seen = [*islice(viewed, None if drawn else 1)]
-    features = describe(seen[0][0], seen[0][2], seen[0][1], families)[0] if seen else {}
-    pictures = [x for grid, _, own in seen for x in _pictures(grid, own)] if drawn else []
+    types = feature_types((*families,), view.is_plain) if inputs else {}
+    seen = ((own[0], view.background_of(x)) for x in inputs if (own := view(x)))
+    pictures = [x for each in seen for x in _pictures(*each)] if drawn else []
 
     def value_words(key: str, value: int) -> str:
-        kind = features[key].dtype if key in features else None
+        kind = types.get(key)
         if kind == np.int8:
             return NAMES[value]
         if kind == np.uint16:

@@ -9,9 +9,15 @@ from typing import Any
 
 import numpy as np
 
-from arcbase.envs.arc_rules.features.cells import Features
 from arcbase.envs.arc_rules.features.crops import crops
-from arcbase.envs.arc_rules.features.rules import Condition, Lookup, Program, Rule, describe
+from arcbase.envs.arc_rules.features.rules import (
+    SAMPLE,
+    Condition,
+    Lookup,
+    Program,
+    Rule,
+    feature_types,
+)
 from arcbase.envs.arc_rules.features.turns import turns
 from arcbase.envs.arc_rules.features.views import Length, View
 from arcbase.envs.arc_rules.programs import (
@@ -35,7 +41,6 @@ _NUMBER = r"-?\d{1,12}"
 _UNQUOTED = "(?![^“]*”)"
 _AND = f" and {_UNQUOTED}"
 _LENGTH = r"(.+?)(?: ([×/]) ([1-9]\d?))?(?: ([+-]) (\d\d?))?"
-_SAMPLE = np.kron(np.arange(1, 10).reshape(3, 3), np.pad(np.ones((3, 3)), 1)).astype(np.int8)
 GRAMMAR = f"""\
 A program is a list of rules, one on each line. Every rule reads the same grid, and later rules \
 paint over earlier ones. The lines of a view may come first, to change that grid. A line `then` \
@@ -55,17 +60,16 @@ LINES_ARE_ACTIONS = False  # A line takes several, and the program leaves out th
 
 def vocabulary(settings: Any) -> dict[str, list[str]]:
     """The words that `GRAMMAR` leaves open. After a crop or a resize, a layer is a colour too."""
-    offered, plain = settings.vocabulary(), View(0)(_SAMPLE)[1]  # type: ignore[index]
-    features, _ = describe(_SAMPLE, 0, plain, offered.families)
-    _, given = View(0, height=Length("height", 1, 1))(_SAMPLE)  # type: ignore[misc]
+    families = settings.vocabulary().families
+    plain, others = feature_types(families, True), feature_types(families, False)
     found: dict[str, list[str]] = {"colours": [], "numbers": [], "sets": []}
-    for name in features:
-        kind = {np.int8: "colours", np.uint16: "sets"}.get(features[name].dtype.type, "numbers")
+    for name, dtype in plain.items():
+        kind = {np.int8: "colours", np.uint16: "sets"}.get(dtype.type, "numbers")
         found[kind].append(feature_words(name))
     return found | {
-        "turns": [*filter(None, turns(_SAMPLE, 0))],
-        "crops": [*crops(_SAMPLE, 0)],
-        "layers": [x for x in given if x not in plain and given[x].dtype == np.int8],
+        "turns": [*filter(None, turns(SAMPLE, 0))],
+        "crops": [*crops(SAMPLE, 0)],
+        "layers": [x for x, dtype in others.items() if x not in plain and dtype == np.int8],
     }
 
 
@@ -165,12 +169,10 @@ def _run(inputs: Sequence[Any], lines: Sequence[str], families: Sequence[str]) -
             if line == "then":
                 view, rules, inputs = View(0), (), grids
             elif parts := re.fullmatch(_RULE, line):
-                if grid_and_view := next(((x, y) for x in present if (y := view(x))), None):
-                    grid, (viewed, given) = grid_and_view
-                    # Reading a rule takes only the features' names and types.
-                    features = describe(_SAMPLE, 0, {}, families)[0]
-                    features |= describe(viewed, view.background_of(grid), given, ())[0]
-                    rules += (_rule(parts[1], parts[2], features),)
+                if any(map(view.layers_of, present)):
+                    rules += (
+                        _rule(parts[1], parts[2], feature_types((*families,), view.is_plain)),
+                    )
             elif (changed := _view(view, line, present)) != view and rules:
                 raise InputError("A view comes before its rules. The line `then` starts another.")
             else:
@@ -184,13 +186,13 @@ def _run(inputs: Sequence[Any], lines: Sequence[str], families: Sequence[str]) -
 
 def _view(view: View, line: str, inputs: Sequence[Grid]) -> View:
     if parts := re.fullmatch("turn it so that (.+)", line):
-        return view._replace(turn=_one_of({x: x for x in turns(_SAMPLE, 0) if x}, parts[1], "turn"))
+        return view._replace(turn=_one_of({x: x for x in turns(SAMPLE, 0) if x}, parts[1], "turn"))
     if parts := re.fullmatch("the background is (.+)", line):
         known = {name: colour for colour, name in enumerate(NAMES)} | {OWN_BACKGROUND: None}
         return view._replace(background=_one_of(known, parts[1], "background"))
     if parts := re.fullmatch("take “?(.+?)”?", line):
         # A crop that this task lacks is no mistake in the program.
-        names = {x: x for grid in (*inputs, _SAMPLE) for x in crops(grid, view.background_of(grid))}
+        names = {x: x for grid in (*inputs, SAMPLE) for x in crops(grid, view.background_of(grid))}
         return view._replace(crop=_one_of(names, parts[1], "crop"))
     if parts := re.fullmatch(f"make it {_LENGTH} by {_LENGTH}(?:, as “?(.+?)”?)?", line):
         height, width = _length(*parts.groups()[:5]), _length(*parts.groups()[5:10])
@@ -213,12 +215,12 @@ def _length(measure: str, times: str | None, factor: str, sign: str | None, adde
     return Length(measure, scale, int(sign + added) if sign else 0)
 
 
-def _rule(where: str | None, paint: str, features: Features) -> Rule:
-    names, phrases = _phrases((*features,))
+def _rule(where: str | None, paint: str, types: Mapping[str, np.dtype]) -> Rule:
+    names, phrases = _phrases((*types,))
 
     def feature(words: str, dtype: Any = None) -> str:
         name = _one_of(names, words, "feature")
-        if dtype and features[name].dtype != dtype:
+        if dtype and types[name] != dtype:
             raise InputError(
                 f"{words} is not a {'set of colours' if dtype != np.int8 else 'colour'}."
             )
@@ -247,7 +249,7 @@ def _rule(where: str | None, paint: str, features: Features) -> Rule:
         left, arrow, colouring = entry.partition(" → ")
         if not arrow or len(values := left.split(", ")) != len(keys):
             raise InputError(f"'{entry}' must give a value for each key, then →, then a colour.")
-        found = (_value(key, features[key].dtype, x) for key, x in zip(keys, values, strict=True))
+        found = (_value(key, types[key], x) for key, x in zip(keys, values, strict=True))
         entries.append(((*found,), feature(colouring, np.int8)))
     return Rule(Lookup(keys, (*entries,)), conditions)
 

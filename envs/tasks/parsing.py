@@ -4,6 +4,7 @@ import json
 import re
 import warnings
 from contextlib import suppress
+from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -101,17 +102,17 @@ def parse_grid(rows: Any, where: str) -> np.ndarray:
     if not isinstance(rows, list):
         raise InputError(f"{where}: expected a list of rows.")
     for number, row in enumerate(rows, 1):
-        here = f"{where}, row {number}"
         if not isinstance(row, list) or not row:
-            raise InputError(f"{here}: expected a list of colours.")
-        if len(row) != len(rows[0]):
-            raise InputError(f"{here}: {len(row)} cells, but row 1 has {len(rows[0])}.")
-        if not _are_colours(row):
-            cell = next(cell for cell in row if not _are_colours([cell]))
-            raise InputError(f"{here}: {json.dumps(cell)[:40]} is not a colour from 0 to 9.")
-    if max(len(rows), len(rows[0])) > MAX_SIDE:
-        raise OverLimit(f"{where}: {len(rows)} × {len(rows[0])} is {_TOO_LARGE}.")
-    return np.array([[*map(_COLOURS.get, row)] for row in rows], np.int8)
+            raise InputError(f"{where}, row {number}: expected a list of colours.")
+        if len(row) != (width := len(rows[0])):
+            raise InputError(f"{where}, row {number}: {len(row)} cells, but row 1 has {width}.")
+    if not _are_colours(cells := [*chain.from_iterable(rows)]):
+        place = next(place for place, cell in enumerate(cells) if not _are_colours([cell]))
+        cell = f"row {place // width + 1}: {json.dumps(cells[place])[:40]}"
+        raise InputError(f"{where}, {cell} is not a colour from 0 to 9.")
+    if max(len(rows), width) > MAX_SIDE:
+        raise OverLimit(f"{where}: {len(rows)} × {width} is {_TOO_LARGE}.")
+    return np.frombuffer(bytearray(map(_COLOURS.__getitem__, cells)), np.int8).reshape(-1, width)
 
 
 def _pair(raw: Any, where: str, is_test: bool = False) -> Pair:

@@ -23,16 +23,17 @@ def gallery_page(
     tasks: Sequence[Task],
     key: AnswerKey,
     answers: Mapping[str, Answer],
+    episodes: Sequence[list[Json]],
     solver: Any,
     played: Mapping[str, Any],
     changed: str,
 ) -> str:
     """`played` has each task's scores on its demonstrations, if episodes were played on them."""
     entries = []
-    for task in tasks:
+    for task, replayed in zip(tasks, episodes, strict=True):
         own, accuracy = answers[task.name], played.get(task.name, {}).get("accuracy")
         entry = task_entry(task, key, own, None if accuracy is None else accuracy == 1)
-        entries.append(entry | {"episodes": program_episodes(task, own, solver)})
+        entries.append(entry | {"episodes": replayed})
     has = "adds a policy's episodes, likeliest actions and values, once you have run inspect."
     header = {"title": title, "about": about(tasks, key, answers, solver), "changed": changed}
     return page(header | {"other": f"inspect{suffix}.html", "otherHas": has, "tasks": entries})

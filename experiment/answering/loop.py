@@ -1,7 +1,7 @@
 """The one loop over tasks. It runs any solver on every core, and saves each answer as it comes."""
 
 import hashlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import nullcontext
 from typing import Any, NamedTuple
@@ -23,6 +23,7 @@ class Answer(NamedTuple):
     # From a solver that samples: its attempts from the first 1, 2, 4, ... samples, and from all.
     by_samples: Mapping[int, Sequence[Attempt]] = {}
     tries: int | None = None  # the episodes or programs behind the attempts
+    review: Any = None  # what the loop's `review` made of it, which is not saved
 
 
 def answer(
@@ -32,8 +33,12 @@ def answer(
     workers: int | None = None,
     log: Log | None = None,
     progress: bool = False,
+    review: Callable[[Task, Answer], Any] | None = None,
 ) -> dict[str, Answer]:
-    """By the tasks' names. Those that `log` holds already are not answered again."""
+    """By the tasks' names. Those that `log` holds already are not answered again.
+
+    `review` gets each new answer at once, while the task's features are still in memory.
+    """
     from joblib import cpu_count  # Training does without it.
 
     for task in tasks:
@@ -41,15 +46,16 @@ def answer(
     identity = solver.identity() if log else None
     keys = {task.name: (identity, seed, task.name, task_hash([task])) for task in tasks}
     found = {name: _restored(log, key) for name, key in keys.items() if log and key in log.rows}
-    waiting = [task.without_test_outputs() for task in tasks if task.name not in found]
+    waiting = [task for task in tasks if task.name not in found]
     workers = min(workers or cpu_count(), len(waiting))
 
     def solve(task: Task) -> None:
+        blind = task.without_test_outputs()
         with sharing_cores(workers):
-            own = _checked(solver(task, seed_for(task, seed)), task)
-        if log:
-            log.add(keys[task.name], _stored(own))
-        found[task.name] = own
+            own = _checked(solver(blind, seed_for(blind, seed)), blind)
+            if log:
+                log.add(keys[task.name], _stored(own))
+            found[task.name] = own._replace(review=review and review(task, own))
 
     bar = ProgressBar(len(tasks), "tasks", "the scores") if progress else None
     with bar or nullcontext(), ThreadPoolExecutor(max(1, workers)) as pool:

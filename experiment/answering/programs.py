@@ -1,44 +1,16 @@
 """Programs as data, and why each unsolved task was missed. docs/runs.md has the format."""
 
-import json
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator
 from typing import Any
 
-from arcbase.envs.tasks.attempts import Attempt
 from arcbase.envs.tasks.files import Task
 from arcbase.experiment.answering.loop import Answer
 from arcbase.experiment.answering.scorer import AnswerKey
-from arcbase.experiment.storage.outputs import PROGRAM_FILES, writing
-from arcbase.experiment.storage.run_folder import RunFolder
 
 type Row = dict[str, Any]
 
 
-def write_programs(
-    out: RunFolder,
-    tasks: Sequence[Task],
-    key: AnswerKey,
-    answers: Mapping[int, Mapping[str, Answer]],
-    replay: Callable[[Task, Attempt], Any],
-) -> None:
-    every = (x for own in answers.values() for each in own.values() for x in each.attempts)
-    if all(attempt.program is None for attempt in every):
-        for name in PROGRAM_FILES:  # Any that are there belong to earlier answers.
-            (out.path / name).unlink(missing_ok=True)
-        return
-    programs, misses = list[Row](), list[Row]()
-    for seed, own in answers.items():
-        for task in tasks:
-            rows = [*_rows(task.name, seed, own[task.name], key)]
-            programs += rows
-            if rows and not any(map(_solves, rows[:2])):
-                misses.append(_nearest_miss(task, own[task.name], rows, key, replay))
-    for name, rows in zip(PROGRAM_FILES, (programs, misses), strict=True):
-        with writing(path := out.path / name):
-            path.write_text("".join(json.dumps(row) + "\n" for row in rows))
-
-
-def _rows(task: str, seed: int, answer: Answer, key: AnswerKey) -> Iterator[Row]:
+def rows_of(task: str, seed: int, answer: Answer, key: AnswerKey) -> Iterator[Row]:
     for number, attempt in enumerate(answer.attempts, 1):
         yield {
             "task": task,
@@ -55,10 +27,12 @@ def _solves(row: Row) -> bool:
     return row["fits"] if row["right"] is None else row["right"]
 
 
-def _nearest_miss(
-    task: Task, answer: Answer, rows: list[Row], key: AnswerKey, replay: Callable
-) -> Row:
+def nearest_miss(
+    task: Task, seed: int, answer: Answer, key: AnswerKey, replay: Callable
+) -> Row | None:
     """A right attempt past the first two; or else the nearest to the demonstrations' outputs."""
+    if not (rows := [*rows_of(task.name, seed, answer, key)]) or any(map(_solves, rows[:2])):
+        return None
 
     def distance(place: int) -> tuple:
         attempt = answer.attempts[place]

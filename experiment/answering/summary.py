@@ -10,14 +10,8 @@ from arcbase.envs.tasks.attempts import Attempt
 from arcbase.envs.tasks.files import Task, task_hash
 from arcbase.experiment.answering.contamination import TrainedOn, tasks_seen
 from arcbase.experiment.answering.loop import Answer
-from arcbase.experiment.answering.scorer import (
-    AnswerKey,
-    different_grids,
-    hash_test_outputs,
-    submission,
-)
+from arcbase.experiment.answering.scorer import AnswerKey, different_grids, hash_test_outputs
 from arcbase.experiment.evaluation.scores import Scores, Table, combine_seeds, mean_of
-from arcbase.experiment.storage.run_folder import RunFolder
 
 type Answers = Mapping[str, Answer]  # by task
 
@@ -56,29 +50,6 @@ def summary_of(
     if fitting := [name for name, x in best.items() if x.fits]:
         facts["fits_but_wrong"] = [x for x in fitting if key.is_right(x, best[x]) is False]
     return facts | combine_seeds(tables)
-
-
-def write_answers(
-    out: RunFolder,
-    name: str,
-    tasks: Sequence[Task],
-    trained_on: TrainedOn,
-    answers: Mapping[int, Answers],
-    solver: Any,
-    played: Mapping[int, Table],
-    changed: str = "",
-) -> None:
-    """Each seed's submission and gallery, and any programs, which `solver` runs again."""
-    from arcbase.experiment.answering.gallery import gallery_page  # Training does without these.
-    from arcbase.experiment.answering.programs import write_programs
-
-    key = AnswerKey(tasks, trained_on)
-    for seed, own in answers.items() if any(task.tests for task in tasks) else ():
-        later, scores = seed != min(answers), played[seed].per_task if played else {}
-        names = f"{name}, seed {seed}", f"_seed{seed}" * later
-        gallery = gallery_page(*names, tasks, key, own, solver, scores, changed)
-        out.write_answers(seed if later else None, submission(tasks, grids_of(tasks, own)), gallery)
-    write_programs(out, tasks, key, answers, solver.replay)
 
 
 def hashes_of(

@@ -21,9 +21,11 @@ from arcbase.envs.tasks.drawing import grid_text, live
 from arcbase.envs.tasks.files import Task
 from arcbase.envs.tasks.parsing import parse_grid
 from arcbase.experiment.answering.contamination import TrainedOn
+from arcbase.experiment.answering.files import write_answers
 from arcbase.experiment.answering.loop import Answer, answer
 from arcbase.experiment.answering.policy import from_samples, joined
-from arcbase.experiment.answering.summary import hashes_of, summary_of, write_answers
+from arcbase.experiment.answering.scorer import AnswerKey
+from arcbase.experiment.answering.summary import hashes_of, summary_of
 from arcbase.experiment.api.proposals import Proposer
 from arcbase.experiment.errors import warn
 from arcbase.experiment.launch.composition import load_config
@@ -127,7 +129,9 @@ def score_agent(
         )
         answers = {seed: answer(solver, own, seed, workers)}
         if not prefix:
-            write_answers(folder, folder.path.name, own, unknown, answers, solver, {})
+            write_answers(
+                folder, folder.path.name, own, AnswerKey(own, unknown), answers, solver, {}
+            )
         return summary_of(own, unknown, {}, answers, canvas)
 
     with folder.locked():

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -14,8 +15,8 @@ from arcbase.envs.settings import is_within, key_of
 from arcbase.envs.tasks.files import Task, task_hash
 from arcbase.experiment.answering.contamination import TrainedOn, tasks_seen
 from arcbase.experiment.answering.loop import answer
-from arcbase.experiment.answering.scorer import hash_test_outputs
-from arcbase.experiment.answering.summary import Answers, summary_of, write_answers
+from arcbase.experiment.answering.scorer import AnswerKey, hash_test_outputs
+from arcbase.experiment.answering.summary import Answers, summary_of
 from arcbase.experiment.errors import warn
 from arcbase.experiment.evaluation.episodes import Evaluator
 from arcbase.experiment.evaluation.scores import Table, evaluate
@@ -96,15 +97,20 @@ class Setup:
         # An episode on a whole task answers it, so it need not be played again to be evaluated.
         if played is None and own.evaluator and (self.learns or not self.env.whole_tasks):
             played = {seed: evaluate(own.evaluator, each, seed) for seed, each in params.items()}
-        answers = {
-            seed: self.answers(own.tasks, each, seed, log=log, progress=True)
-            for seed, each in (params.items() if self.solver else ())
-        }
-        if out and answers:
-            name = Path(self.config.run_dir or out.path).name
-            write_answers(
-                out, name, own.tasks, trained_on, answers, self.solver, played or {}, changed
+        if not self.solver:
+            return summary_of(own.tasks, trained_on, played or {}, {}, self.answer_side)
+        from arcbase.experiment.answering import files  # Training does without it.
+
+        key, answers = AnswerKey(own.tasks, trained_on), {}
+        for seed, each in params.items():
+            review = out and partial(files.review, self.solver, key, seed)
+            answers[seed] = self.answers(
+                own.tasks, each, seed, log=log, progress=True, review=review
             )
+        if out:
+            name = Path(self.config.run_dir or out.path).name
+            given = own.tasks, key, answers, self.solver, played or {}, changed
+            files.write_answers(out, name, *given)
         return summary_of(own.tasks, trained_on, played or {}, answers, self.answer_side)
 
     def scores_of_set(

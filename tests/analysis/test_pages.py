@@ -25,8 +25,9 @@ from arcbase.envs.tasks.files import tasks_in_memory
 from arcbase.envs.tasks.replays import Replay
 from arcbase.experiment.answering.choices import greedy_reason
 from arcbase.experiment.answering.contamination import TrainedOn
+from arcbase.experiment.answering.files import write_answers
 from arcbase.experiment.answering.loop import Answer
-from arcbase.experiment.answering.summary import write_answers
+from arcbase.experiment.answering.scorer import AnswerKey
 from arcbase.experiment.commands import evaluate, inspect, replay
 from arcbase.experiment.storage.run_folder import RunFolder
 
@@ -115,9 +116,8 @@ def written(tmp_path_factory):
 
     answers = {x.name: Answer([attempt(x, lines) for lines in cases[x.name][1]]) for x in tasks}
     folder = tmp_path_factory.mktemp("written")
-    write_answers(
-        RunFolder(folder), "mine", tasks, TrainedOn(set(), None), {0: answers}, solver, {}
-    )
+    key = AnswerKey(tasks, TrainedOn(set(), None))
+    write_answers(RunFolder(folder), "mine", tasks, key, {0: answers}, solver, {})
     return folder / "gallery.html"
 
 

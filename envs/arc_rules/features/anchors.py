@@ -18,11 +18,12 @@ def anchors(grid: Grid, background: int) -> Features:
         "the rarest colour": grid == rarest(tally(grid), background),
         **{f"colour {c}": (grid == c) & (c != background) for c in COLOURS},
     }
-    found = {name: _of_anchor(grid, background, cells) for name, cells in each.items()}
+    distinct = {cells.tobytes(): cells for cells in each.values()}
+    own = {key: _of_anchor(grid, background, cells) for key, cells in distinct.items()}
     return {
-        f"{feature} {name}": own[place]
+        f"{feature} {name}": own[cells.tobytes()][place]
         for place, feature in enumerate(("colour facing", "colour beyond", "mirrors round"))
-        for name, own in found.items()
+        for name, cells in each.items()
     }
 
 

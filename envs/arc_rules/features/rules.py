@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterable
 from functools import cache, partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from arcbase.envs.arc_rules.features.grids import cached, rarest
 from arcbase.envs.arc_rules.features.of_objects import of_objects
 from arcbase.envs.arc_rules.features.own import own_family
 from arcbase.envs.arc_rules.features.turns import turned_back
-from arcbase.envs.arc_rules.features.views import View
+from arcbase.envs.arc_rules.features.views import Length, View
 from arcbase.envs.tasks.numpy_grids import COLOURS, Grid, tally
 
 # Each family of features, with the bits that it takes to name it.
@@ -36,6 +36,7 @@ FAMILIES: dict[str, tuple[float, Callable[[Grid, int], Features]]] = {
     "anchors": (2.5, anchors),
     "blocks": (3.5, blocks),
 }
+SAMPLE = np.kron(np.arange(1, 10).reshape(3, 3), np.pad(np.ones((3, 3)), 1)).astype(np.int8)
 _OWN_BITS = 1.5  # of a family that a user adds
 TESTS: dict[str, Callable[[np.ndarray, np.ndarray | int], np.ndarray]] = {
     "is": np.equal,
@@ -121,6 +122,15 @@ def describe(
     return features, bits
 
 
+@cache
+def feature_types(families: tuple[str, ...], plain: bool) -> dict[str, np.dtype]:
+    """By name. A view that is not `plain` adds its layers."""
+    view: Any = View(0) if plain else View(0, height=Length("height", 1, 1))
+    viewed, given = view(SAMPLE)
+    features = describe(SAMPLE, 0, {}, families)[0] | describe(viewed, 0, given, ())[0]
+    return {name: values.dtype for name, values in features.items()}
+
+
 @partial(cached, size=1024)
 def _of_family(grid: Grid, background: int, name: str) -> tuple[Features, dict[str, float]]:
     bits, family = FAMILIES.get(name) or (_OWN_BITS, own_family(name))
@@ -129,7 +139,7 @@ def _of_family(grid: Grid, background: int, name: str) -> tuple[Features, dict[s
 
 @cache
 def _names_in(family: str) -> set[str]:
-    return {*_of_family(np.eye(3, dtype=np.int8), 0, family)[0]}
+    return {*_of_family(SAMPLE, 0, family)[0]}
 
 
 def _family(

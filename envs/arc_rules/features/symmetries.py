@@ -86,8 +86,12 @@ def denoised(grid: Grid) -> Grid:
     overlap, agreeing, evidence = matches(grid, UNKNOWN)
     share = agreeing / (overlap + 4) * (overlap > grid.size / 4) * (evidence > 0)
     images = [each(grid, UNKNOWN) for each in best_maps(share - 0.85 * share.max(), _MOST_MAPS)]
-    votes = (np.array([grid, *images])[..., None] == np.arange(UNKNOWN)).sum(0)
-    return (2 * votes + (grid[..., None] == np.arange(UNKNOWN))).argmax(-1).astype(np.int8)
+    places = (UNKNOWN + 1) * np.arange(grid.size).reshape(grid.shape)
+    votes = 2 * np.bincount(
+        np.add(places, [grid, *images]).ravel(), None, (UNKNOWN + 1) * grid.size
+    )
+    votes[places + grid] += 1  # A cell's own colour breaks a tie.
+    return votes.reshape(*grid.shape, -1)[..., :UNKNOWN].argmax(-1).astype(np.int8)
 
 
 @cached
