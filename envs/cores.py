@@ -5,27 +5,32 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any
 
-_num_processes = ContextVar("num_processes", default=1)
+_process: ContextVar[Any] = ContextVar("process", default=None)
+_idle: list[Any] = []  # Each one's process ends after a while, and starts again when it is needed.
 _FEW = 8  # So few calls take less time than starting the processes.
 
 
 def on_own_core[T](function: Callable[..., T], *args: Any) -> T:
     """Calls it in another process, since threads of plain Python take turns on one core."""
-    if (count := _num_processes.get()) == 1:
-        return function(*args)
-    from joblib.externals.loky import get_reusable_executor  # Few runs need it.
-
-    return get_reusable_executor(count).submit(function, *args).result()
+    process = _process.get()
+    return process.submit(function, *args).result() if process else function(*args)
 
 
 @contextmanager
-def sharing_cores(count: int) -> Iterator[None]:
-    """For each of so many threads that call `on_own_core`."""
-    token = _num_processes.set(count)
+def own_process() -> Iterator[None]:
+    """All of this block's `on_own_core` go to one process, which may remember earlier results."""
+    from joblib.externals.loky import ProcessPoolExecutor  # Few runs need it.
+
+    try:
+        process = _idle.pop()
+    except IndexError:
+        process = ProcessPoolExecutor(1, timeout=10, env={"OMP_NUM_THREADS": "1"})
+    token = _process.set(process)
     try:
         yield
+        _idle.append(process)  # After a failure it may be broken.
     finally:
-        _num_processes.reset(token)
+        _process.reset(token)
 
 
 def on_every_core[A, T](function: Callable[[A], T], given: Sequence[A]) -> list[T]:

@@ -14,7 +14,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-SIDES = 6, 10, 15, 21  # and the canvas's own
+SIDES = 10, 15, 21  # and the canvas's own. Each adds to the time that compiling takes.
 CELLS_PER_CHUNK = 2048  # few enough to stay in the cache
 
 type Network = Callable[[Any, Array], tuple[Array, Array]]  # gives f32[B, H, W, F] and f32[B, P]
@@ -22,7 +22,7 @@ type Network = Callable[[Any, Array], tuple[Array, Array]]  # gives f32[B, H, W,
 
 def is_worth_cropping(canvas: int) -> bool:
     """A GPU is faster on the whole batch at once. The results are the same either way."""
-    return canvas > SIDES[1] and jax.default_backend() == "cpu"
+    return canvas > SIDES[0] and jax.default_backend() == "cpu"
 
 
 def live_sizes(observation: Array) -> Array:

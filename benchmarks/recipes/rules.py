@@ -11,12 +11,12 @@ from recipes.heldout import on_tests
 
 SETS = "Mini-untouched", "AGI1-eval", "Concept-all", "AGI2-eval"
 _POLICY, _SURE = "experiment=rules_policy", 0.8
-_BEAM = "agent.beam_width=48 env.max_episode_steps=10"  # as in `solve`
+PLANNER = "experiment=task_planner agent.beam_width=48 env.max_episode_steps=10"  # as in `solve`
 HEADLINE = {
     "Both RL policies (`solve`)": ("experiment=solve", SETS),
     "The rule policy (`rules_policy`)": (_POLICY, SETS[:2]),
     "The operation policy (`task_policy`)": ("experiment=task_policy", SETS[:2]),
-    "Its beam search (`task_planner`)": (f"experiment=task_planner {_BEAM}", SETS[:2]),
+    "Its beam search (`task_planner`)": (PLANNER, SETS[:2]),
     "A hand-tuned search, not RL (`heldout`)": ("experiment=heldout", SETS[:2]),
 }
 # Seconds of one core or one GPU a task, and the score. results/README.md has their sources.

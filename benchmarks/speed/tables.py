@@ -8,7 +8,7 @@ from measuring import Row
 from recipes.runs import Script
 
 from arcbase.analysis.formats import markdown_table
-from speed.beside_release import CASES
+from speed.beside_release import CASES, Case
 
 SIDES = "arcbase", "arcbase with auto-reset", "JaxARC", "ARCLE"
 TABLES = {
@@ -17,8 +17,8 @@ TABLES = {
         ("env_speed", "Throughput beside JaxARC and ARCLE", 11, "peers"),
         ("training_peer", "PPO on our environment and JaxARC's", 2, "peers"),
         ("gym_speed", "Gymnasium beside ARCLE", 1, "peers"),
-        ("beside_release", "Whole commands beside the last release's", 7, ""),
-        ("scaling", "Answering with more cores and more tasks", 9, ""),
+        ("beside_release", "Whole commands beside the last release's", 30, ""),
+        ("scaling", "Answering with more cores and more tasks", 14, ""),
         ("rules_training", "Training on arc_rules", 2, ""),
         ("gpu", "Compiled for an H100", 30, "gpu-compiler"),
     ]
@@ -157,14 +157,20 @@ def gpu(rows: list[Row]) -> str:
 
 
 def beside_release(rows: list[Row]) -> str:
-    runs = grouped(rows, "overrides", "is_release", "start")
-    seconds = {key: median(row["seconds"] for row in own) for key, own in runs}
+    runs = dict(grouped(rows, "overrides", "is_release", "start"))
+
+    def line(case: Case, start: str) -> Row:
+        before, now = (
+            [row[case.measure] for row in runs[overrides, is_release, start]]
+            for overrides, is_release in ((case.theirs, True), (case.ours, False))
+        )
+        times = {"The release, seconds": listed(before, ".1f"), "Now": listed(now, ".1f")}
+        return times | {"Ratio of the medians": f"{median(now) / median(before):.2f}"}
+
     return table(
-        {"Command": name, "Cache": start, "The release, seconds": f"{before:.1f}"}
-        | {"Now": f"{(now := seconds[ours, False, start]):.1f}", "Ratio": f"{now / before:.2f}"}
-        for name, (theirs, ours) in CASES.items()
-        for start in ("cold", "warm")
-        if (before := seconds.get((theirs, True, start)))
+        {"Command": name, "Cache": start} | line(case, start)
+        for name, case in CASES.items()
+        for start in case.starts
     )
 
 
@@ -175,16 +181,16 @@ def by_cores(rows: list[Row]) -> str:
         return cells | {"Median ratio": f"{median(b / a for a, b in times):.2f}"}
 
     return table(
-        {"Seconds for 10 tasks": name} | line([row["seconds_by_cores"] for row in own])
+        {"Seconds for 25 tasks": name} | line([row["seconds_by_cores"] for row in own])
         for (name,), own in grouped([row for row in rows if "solver" in row], "solver")
     )
 
 
 def by_tasks(rows: list[Row]) -> str:
     return table(
-        {"Tasks": x["tasks"], "Seconds": f"{x['seconds']:.0f}", "Peak MB": f"{x['peak_mb']:,.0f}"}
-        for x in rows
-        if "tasks" in x
+        {"Tasks": count, "Seconds": listed((x["seconds"] for x in runs), ".0f")}
+        | {"Peak MB": listed((x["peak_mb"] for x in runs), ".0f")}
+        for (count,), runs in grouped([row for row in rows if "tasks" in row], "tasks")
     )
 
 

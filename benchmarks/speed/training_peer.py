@@ -20,7 +20,7 @@ from speed.jaxarc_peer import make_jaxarc, renamed, wrapped
 from speed.rollouts import take_turns
 
 SETTINGS = "env.action.use_mask=false", "env.augmentation.context=false"  # JaxARC has neither.
-UPDATES = {"Mini-all": 8, "AGI1-train": 2}
+UPDATES = {"Mini-all": 8, "AGI1-train": 4}
 
 
 class State(NamedTuple):

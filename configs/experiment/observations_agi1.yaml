@@ -14,3 +14,4 @@ hydra:
   sweeper:
     params:
       arch.seed: range(3)
+      tuned/ppo: "[]"  # The jobs that show the answer would otherwise have settings of their own.

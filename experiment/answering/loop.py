@@ -10,7 +10,7 @@ import numpy as np
 
 from arcbase.agents.solver import Solver
 from arcbase.envs import InputError
-from arcbase.envs.cores import sharing_cores
+from arcbase.envs.cores import own_process
 from arcbase.envs.tasks.attempts import Attempt
 from arcbase.envs.tasks.files import Task, task_hash
 from arcbase.envs.tasks.parsing import parse_grid
@@ -51,7 +51,7 @@ def answer(
 
     def solve(task: Task) -> None:
         blind = task.without_test_outputs()
-        with sharing_cores(workers):
+        with own_process() if workers > 1 else nullcontext():
             own = _checked(solver(blind, seed_for(blind, seed)), blind)
             if log:
                 log.add(keys[task.name], _stored(own))

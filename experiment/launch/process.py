@@ -23,8 +23,7 @@ CACHE_BYTES = 2 * 10**9  # of compiled programs, beyond which JAX drops the leas
 
 @contextmanager
 def command() -> Iterator[None]:
-    gc.set_threshold(100_000, 20, 100)  # Collecting as often as usual is a tenth of tracing.
-    atexit.register(gc.freeze)  # And the last collection is a second.
+    atexit.register(gc.freeze)  # The last collection would take a second.
     set_up_process()
     with explained_errors():
         yield

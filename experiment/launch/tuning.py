@@ -17,9 +17,12 @@ from arcbase.envs.settings import flatten, key_of
 def overlays(config: DictConfig, overrides: Sequence[str]) -> Iterator[str]:
     """A command that names a folder's overlays itself keeps its choice."""
     env = OmegaConf.select(config, "env.name", default="arc")
-    keys = "env.action.mode", "network.head", "network.name"
-    details = (f"{env}-{OmegaConf.select(config, key)}" for key in keys)
-    names = ["other"] * (env != "arc") + [env, *details]  # The particular comes last, and wins.
+    keys = "env.action.mode", "network.head", "network.name", "env.scenario.name"
+    mode, head, network, scenario = (str(OmegaConf.select(config, key)) for key in keys)
+    is_shown = OmegaConf.select(config, "env.observation_wrappers.answer_grid")
+    answer = "shown" if is_shown else "hidden"
+    details = mode, head, network, f"{mode}-{network}-{scenario.partition('-')[0]}-{answer}"
+    names = ["other"] * (env != "arc") + [env, *(f"{env}-{x}" for x in details)]  # The last wins.
     folders = {key for key in config.hydra.runtime.choices if key.startswith("tuned/")}
     sources = GlobalHydra.instance().config_loader().get_sources()
     for key in sorted(folders - {*map(key_of, overrides)}):

@@ -35,6 +35,10 @@ def shown(command):
         ("", 0.3),
         ("network=mlp", 0.5),
         ("network=mlp agent=ppo_rnn", 0.5),
+        ("env.scenario.name=AGI1-train", 0.1),
+        ("env.scenario.name=AGI1-train env.action.mode=bbox", 0.3),
+        ("env.scenario.name=AGI1-train env.observation_wrappers.answer_grid=false", 0.3),
+        ("env.scenario.name=AGI1-train network=mlp", 0.5),
         ("env=cartpole", 0.99),
         ("env=ant", 0.97),
         ("network=mlp agent.gamma=0.3", 0.3),
@@ -117,3 +121,13 @@ def test_the_command_that_started_a_run_resumes_it_after_a_default_is_retuned(co
     assert [row["step"] for row in RunFolder(run).metrics()] == [10 * 2048, 11 * 2048]
     with pytest.raises(SystemExit, match="2"):
         command(*given, "arch.seed=1")
+
+
+def test_the_sweep_over_observations_gives_every_job_the_same_agent(command, tmp_path, monkeypatch):
+    seen = []
+    monkeypatch.setattr(jobs, "run", lambda config, _: seen.append(config))
+    monkeypatch.setattr("arcbase.experiment.launch.sweeps.prepare", lambda config: None)
+    fewer = "arch.seed=0", "env.observation_wrappers.contextual=true", f"run_dir={tmp_path / 'out'}"
+    command("experiment=observations_agi1", *fewer)
+    assert {x["env"]["observation_wrappers"]["answer_grid"] for x in seen} == {False, True}
+    assert all(x["agent"] == load_config()["agent"] for x in seen)
