@@ -12,6 +12,7 @@ from arcbase.envs.arc_rules.features.rules import (
     Program,
     Rule,
     describe,
+    feature_types,
 )
 from arcbase.envs.arc_rules.features.turns import turns
 from arcbase.envs.arc_rules.features.views import Length, View
@@ -41,6 +42,8 @@ def test_an_episodes_words_give_its_grids(change):
 def test_every_feature_is_read_back_in_every_place():
     viewed, given = View(0, "the drawing")(GRID)
     features, _ = describe(viewed, 0, given, FAMILIES)
+    types = feature_types((*FAMILIES,), plain=False)
+    assert types == {name: values.dtype for name, values in features.items()}
     numbers = [("is", 0), ("is", -1), ("is at least", 2), ("has parity", 0)]
     tests = {"int8": [("is", "3"), ("is", "rarest colour")], "uint16": [("has", "background")]}
     for name, values in features.items():
@@ -50,7 +53,7 @@ def test_every_feature_is_read_back_in_every_place():
         for colouring in colour, Lookup((name, name), (((1, 2), colour), ((3, 4), colour))):
             rule = Rule(colouring, conditions)
             (line,) = in_words(Program(0, View(0), ((rule,),)))
-            assert _rule(*line.removeprefix("where ").split(", paint "), features) == rule, line
+            assert _rule(*line.removeprefix("where ").split(", paint "), types) == rule, line
 
 
 @pytest.mark.parametrize("turn", [*turns(np.eye(2), 0)][1:])
