@@ -17,7 +17,7 @@ TABLES = {
         ("env_speed", "Throughput beside JaxARC and ARCLE", 11, "peers"),
         ("training_peer", "PPO on our environment and JaxARC's", 2, "peers"),
         ("gym_speed", "Gymnasium beside ARCLE", 1, "peers"),
-        ("beside_release", "Whole commands beside the last release's", 30, ""),
+        ("beside_release", "Whole commands beside the last release's", 45, ""),
         ("scaling", "Answering with more cores and more tasks", 14, ""),
         ("rules_training", "Training on arc_rules", 2, ""),
         ("gpu", "Compiled for an H100", 30, "gpu-compiler"),
