@@ -20,7 +20,7 @@ from arcbase.envs.tasks.files import Task
 class Solver:
     """A subclass's own fields are its config keys, under `agent`.
 
-    Its attempts depend on the task and the seed alone. Several threads call it at a time.
+    Its attempts depend on the task and the seed alone. Several threads use it at a time.
     """
 
     env: EnvSettings

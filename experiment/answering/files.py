@@ -46,14 +46,11 @@ def write_answers(
         misses += (each.miss for each in reviews if each.miss)
         if any(task.tests for task in tasks):
             later, scores = seed != min(answers), played[seed].per_task if played else {}
-            names, episodes = (
-                (f"{name}, seed {seed}", f"_seed{seed}" * later),
-                [x[0] for x in reviews],
-            )
+            names = f"{name}, seed {seed}", f"_seed{seed}" * later
+            episodes = [each.episodes for each in reviews]
             page = gallery_page(*names, tasks, key, own, episodes, solver, scores, changed)
-            out.write_answers(
-                seed if later else None, submission(tasks, grids_of(tasks, own)), page
-            )
+            submitted = submission(tasks, grids_of(tasks, own))
+            out.write_answers(seed if later else None, submitted, page)
     for file, rows in zip(PROGRAM_FILES, (programs, misses), strict=True):
         if all(row["program"] is None for row in programs):
             (out.path / file).unlink(missing_ok=True)  # It would be of earlier answers.

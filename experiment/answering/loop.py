@@ -46,13 +46,12 @@ def answer(
     identity = solver.identity() if log else None
     keys = {task.name: (identity, seed, task.name, task_hash([task])) for task in tasks}
     found = {name: _restored(log, key) for name, key in keys.items() if log and key in log.rows}
-    waiting = [task for task in tasks if task.name not in found]
+    waiting = [task.without_test_outputs() for task in tasks if task.name not in found]
     workers = min(workers or cpu_count(), len(waiting))
 
     def solve(task: Task) -> None:
-        blind = task.without_test_outputs()
         with own_process() if workers > 1 else nullcontext():
-            own = _checked(solver(blind, seed_for(blind, seed)), blind)
+            own = _checked(solver(task, seed_for(task, seed)), task)
             if log:
                 log.add(keys[task.name], _stored(own))
             found[task.name] = own._replace(review=review and review(task, own))

@@ -73,7 +73,7 @@ def fit_lookups(
 def _needed_keys(tables: Sequence, codes: np.ndarray, wrong: np.ndarray) -> tuple:
     """Only the keys of wrong cells can gain. This numbers them from 1, through all the tables.
 
-    Returns the tables with few enough keys, their cells' numbers, and where each one's start.
+    Returns the tables with few enough keys, their cells' numbers, and each table's first number.
     """
     rows = np.flatnonzero((most := codes.max(1)) <= 4 * codes.shape[1])
     bounds = np.append(0, (most[rows] + 1).cumsum())
